@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"runvil/engine/chat"
@@ -36,4 +37,16 @@ type Limits struct {
 	LogEvents      int           `json:"log_events"`      // in each Lua state
 	StateBytes     int64         `json:"state_bytes"`     // the whole run, store included
 	LuaTime        time.Duration `json:"lua_time"`        // without suspending; needs Input.Now
+}
+
+// WithDefaults fills in each zero field.
+func (l Limits) WithDefaults() Limits {
+	return Limits{
+		Concurrency:    cmp.Or(l.Concurrency, 8),
+		ToolIterations: cmp.Or(l.ToolIterations, 24),
+		MemoryBytes:    cmp.Or(l.MemoryBytes, 64<<20),
+		LogEvents:      cmp.Or(l.LogEvents, 1024),
+		StateBytes:     cmp.Or(l.StateBytes, 64<<20),
+		LuaTime:        cmp.Or(l.LuaTime, 30*time.Second),
+	}
 }

@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"runvil/engine/internal/codec"
 	"runvil/engine/internal/jsontext"
@@ -29,23 +27,12 @@ func Start(state *State, host Host, launch Launch) *Run {
 		Format: format,
 		Seed:   launch.Seed[:],
 		When:   launch.StartedAt.UTC().Format("2006-01-02T15:04:05.999Z"),
-		Limits: launch.Limits.withDefaults(),
+		Limits: launch.Limits.WithDefaults(),
 	}}
 	refusal := r.prepare(launch)
 	r.table.Put(launchPart, codec.Encode(r.program.launchRecord))
 	r.Opening = &opening{Events: r.out.Events, Refusal: refusal, Args: launch.Args}
 	return r
-}
-
-func (l Limits) withDefaults() Limits {
-	return Limits{
-		Concurrency:    cmp.Or(l.Concurrency, 8),
-		ToolIterations: cmp.Or(l.ToolIterations, 24),
-		MemoryBytes:    cmp.Or(l.MemoryBytes, 64<<20),
-		LogEvents:      cmp.Or(l.LogEvents, 1024),
-		StateBytes:     cmp.Or(l.StateBytes, 64<<20),
-		LuaTime:        cmp.Or(l.LuaTime, 30*time.Second),
-	}
 }
 
 // prepare runs the start checks in their order, and saves the program.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"runvil/vfs"
 )
@@ -67,14 +66,6 @@ type Tool struct {
 	// ScriptData gives a script the output bare even when it is untrusted. A
 	// model still gets it wrapped.
 	ScriptData bool `json:"script_data,omitempty"`
-}
-
-// Pack returns the id of the Pack that owns the tool.
-func (t Tool) Pack() string { return packOf(t.ID) }
-
-func packOf(toolID string) string {
-	id, _, _ := strings.Cut(toolID, "/")
-	return id
 }
 
 // Origin says where a call comes from.

@@ -59,7 +59,7 @@ func NewRegistry(packs ...Pack) (*Registry, error) {
 func ownTools(info Info) ([]Tool, error) {
 	byID := map[string]Tool{}
 	for _, tool := range info.Tools {
-		if tool.Pack() != info.ID || !validToolID.MatchString(tool.ID) {
+		if packOf(tool.ID) != info.ID || !validToolID.MatchString(tool.ID) {
 			slog.Warn("dropped a tool whose id does not belong to its Pack", "pack", info.ID, "tool", tool.ID)
 			continue
 		}
@@ -202,4 +202,9 @@ func guarded[T any](run func() (T, error)) (result T, err error) {
 		}
 	}()
 	return run()
+}
+
+func packOf(toolID string) string {
+	id, _, _ := strings.Cut(toolID, "/")
+	return id
 }

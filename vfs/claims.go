@@ -1,149 +1,131 @@
 package vfs
 
 import (
-	"iter"
+	"fmt"
+	"strconv"
 	"strings"
 )
 
-// A claim is one of these letters, then a canonical path or a pattern.
+// RootIdentity is the identity of the main walk. It needs no Fork.
+const RootIdentity = "0"
+
+// What Claims keeps in its Table. These are stored bytes: later versions must
+// read them.
 const (
-	readClaim    = "r"
-	listClaim    = "l"
-	patternClaim = "g"
-	writeClaim   = "w"
-	// parentClaim is held on each ancestor of a written path.
-	parentClaim = "a"
+	identityKey = "ki" // + identity: an encoded identity
+	heldKey     = "kl" // + identity: a list of the claims that it holds
+	holdersKey  = "kn" // + claim: how many identities hold it
+	holdKey     = "kh" // + item(claim) + identity: an encoded hold
+	writtenKey  = "kw" // a list of the paths with a write claim
+	patternsKey = "kp" // + text before the first "*": a list of claimed patterns
+	prefixesKey = "kq" // a list of the texts that have such a list
+	digestKey   = "kd" // + item(entry) + path: a digest in a read record
+	digestsKey  = "ke" // + entry: a list of the paths in its read record
 )
 
-// acquire checks an access by accessor and records it. If the access conflicts,
-// it records nothing and returns the claim in the way.
-func (c *Claims) acquire(accessor string, op Op, path string) (blocker string) {
-	line := c.lineage(accessor)
-	if len(line) == 0 {
-		return ""
-	}
-	kind := claimKind(op)
-	for claim := range c.overlaps(kind, path) {
-		if !c.ordered(claim, line) {
-			return claim
-		}
-	}
-	c.record(line[0], kind, path)
-	return ""
+// Claims records who has touched which paths, and refuses an access that
+// overlaps one which forks and joins do not order before it. It keeps all its
+// state in a Table, under names that start with "k".
+//
+// Identities form a tree, and a child joins only its parent. So a join hands
+// the child's claims to the parent and forgets the child, and every claim is
+// held by an identity that has not ended. A hold then precedes an access only
+// if its holder is the accessor, or an ancestor that held it before the fork
+// which leads to the accessor. Counting those holds on the way to the root and
+// comparing with the number of holders decides a check, at a cost that depends
+// on the depth of the tree and not on its width or its history.
+type Claims struct{ table Table }
+
+// NewClaims returns the claims that t holds.
+func NewClaims(t Table) *Claims { return &Claims{table: t} }
+
+// identity is a node of the fork tree.
+type identity struct {
+	name, parent string
+	// clock counts the identity's forks. forkedAt is the parent's clock just
+	// before this identity was forked.
+	clock, forkedAt int
+	// children counts the identities forked from this one that are still kept.
+	children int
+	// joined marks an identity that is kept only for its children's sake.
+	joined bool
 }
 
-func claimKind(op Op) string {
-	switch {
-	case op.IsChange():
-		return writeClaim
-	case op == OpList:
-		return listClaim
-	case op == OpGlob:
-		return patternClaim
+func (c *Claims) load(name string) (identity, bool) {
+	who := identity{name: name}
+	data, ok := c.table.Get(identityKey + name)
+	if fields := strings.SplitN(data, " ", 5); len(fields) == 5 {
+		who.clock, _ = strconv.Atoi(fields[0])
+		who.forkedAt, _ = strconv.Atoi(fields[1])
+		who.children, _ = strconv.Atoi(fields[2])
+		who.joined, who.parent = fields[3] == "true", fields[4]
 	}
-	return readClaim
+	return who, ok
 }
 
-// overlaps yields the claims that an access must be ordered after.
-func (c *Claims) overlaps(kind, path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		switch kind {
-		case readClaim:
-			_ = yield(writeClaim+path) && yield(parentClaim+path)
-		case listClaim:
-			yield(parentClaim + path)
-		case patternClaim:
-			c.overlapsOfGlob(path, yield)
-		case writeClaim:
-			c.overlapsOfWrite(path, yield)
-		}
-	}
+func (c *Claims) save(who identity) {
+	c.table.Put(identityKey+who.name, fmt.Sprintf("%d %d %d %t %s", who.clock, who.forkedAt, who.children, who.joined, who.parent))
 }
 
-func (c *Claims) overlapsOfWrite(path string, yield func(string) bool) {
-	if !yield(writeClaim+path) || !yield(parentClaim+path) || !yield(readClaim+path) {
+// lineage returns the identity and its ancestors, nearest first. It is empty
+// when the root acts alone, since nothing can then conflict, now or later.
+func (c *Claims) lineage(name string) []identity {
+	var line []identity
+	for who, ok := c.load(name); ok; who, ok = c.load(who.parent) {
+		line = append(line, who)
+	}
+	return line
+}
+
+// Fork starts the identity child. What parent did before now precedes all that
+// the child does. A name must not be reused before it is joined.
+func (c *Claims) Fork(parent, child string) {
+	from, _ := c.load(parent)
+	c.save(identity{name: child, parent: parent, forkedAt: from.clock})
+	from.clock++
+	from.children++
+	c.save(from)
+}
+
+// Join ends the identity child: all that it did precedes what its parent does
+// next. A repeat is harmless. Every forked identity must be joined, since its
+// claims conflict until then. One that outlives its parent joins the nearest
+// ancestor that has not ended.
+func (c *Claims) Join(child string) {
+	line := c.lineage(child)
+	if len(line) < 2 || line[0].joined {
 		return
 	}
-	for dir := range ancestors(path) {
-		if !yield(writeClaim+dir) || !yield(readClaim+dir) || !yield(listClaim+dir) {
-			return
-		}
+	line[0].joined = true
+	heir := 1
+	for line[heir].joined {
+		heir++
 	}
-	if !c.table.Has(prefixesKey) {
+	c.prune(line)
+	if root := line[len(line)-1]; root.children == 0 {
+		c.release(child, nil)
+		c.clear(root.name)
 		return
 	}
-	for end := 1; end <= len(path); end++ {
-		for pattern := range items(c.table, patternsKey+path[:end]) {
-			if compilePattern(pattern).matchOrAbove(path) && !yield(patternClaim+pattern) {
-				return
-			}
-		}
-	}
+	c.release(child, &line[heir])
 }
 
-func (c *Claims) overlapsOfGlob(pattern string, yield func(string) bool) {
-	// A glob that comes second overlaps any write below its base or below an
-	// ancestor of that. The outermost of those covers the rest.
-	literal := literalPrefix(pattern)
-	top, _, nested := strings.Cut(literal[1:], "/")
-	if !yield(parentClaim+"/"+top) || nested {
-		return
+// prune forgets the joined identities at the start of line that have no children.
+func (c *Claims) prune(line []identity) {
+	for ; line[0].joined && line[0].children == 0; line = line[1:] {
+		c.table.Delete(identityKey + line[0].name)
+		line[1].children--
 	}
-	if literal == pattern {
-		yield(writeClaim + pattern)
-		return
-	}
-	compiled := compilePattern(pattern)
-	for written := range items(c.table, writtenKey) {
-		if compiled.matchOrAbove(written) && !yield(writeClaim+written) {
-			return
-		}
-	}
+	c.save(line[0])
 }
 
-func literalPrefix(pattern string) string {
-	literal, _, _ := strings.Cut(pattern, "*")
-	return literal
-}
-
-func (c *Claims) record(who identity, kind, path string) {
-	if path == "/" || (kind == readClaim || kind == listClaim) && c.hasListedAbove(who, path) {
-		return
+// clear drops everything once the root is alone again.
+func (c *Claims) clear(root string) {
+	c.release(root, nil)
+	for prefix := range items(c.table, prefixesKey) {
+		c.table.Delete(patternsKey + prefix)
 	}
-	first := c.take(kind+path, who, who.name)
-	switch {
-	case kind == writeClaim:
-		if first {
-			c.table.Append(writtenKey, item(path))
-		}
-		for dir := range ancestors(path) {
-			c.take(parentClaim+dir, who, who.name)
-		}
-	case kind == patternClaim && first:
-		prefix := literalPrefix(path)
-		if !c.table.Has(patternsKey + prefix) {
-			c.table.Append(prefixesKey, item(prefix))
-		}
-		c.table.Append(patternsKey+prefix, item(path))
-	}
-}
-
-// hasListedAbove reports whether who has listed an ancestor of path since its
-// last fork. That claim overlaps every write that a read or a list of path
-// would, so a search of a whole tree records one claim and not one for each file.
-func (c *Claims) hasListedAbove(who identity, path string) bool {
-	for dir := range ancestors(path) {
-		if h, held := c.holdOf(listClaim+dir, who.name); held && h.clock == who.clock {
-			return true
-		}
-	}
-	return false
-}
-
-// accessWord is how a conflict's message names the kind of a claim.
-func accessWord(claim string) string {
-	if strings.HasPrefix(claim, writeClaim) || strings.HasPrefix(claim, parentClaim) {
-		return "write"
-	}
-	return "read"
+	c.table.Delete(prefixesKey)
+	c.table.Delete(writtenKey)
+	c.table.Delete(identityKey + root)
 }

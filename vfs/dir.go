@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
-	"unicode/utf8"
 	"unsafe"
 )
 
@@ -89,48 +88,6 @@ func resolveLinks(base, path string, followFinal bool) (string, error) {
 	return name, nil
 }
 
-// systemError translates err, leaving out the real path, which a run must not see.
-func systemError(path string, err error) error {
-	switch {
-	case err == nil || ReasonOf(err) != "":
-		return err
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return &Error{Reason: NotFound, Path: path}
-	case errors.Is(err, syscall.EISDIR):
-		return &Error{Reason: IsADirectory, Path: path}
-	case errors.Is(err, syscall.ENOTEMPTY):
-		return &Error{Reason: DirectoryNotEmpty, Path: path}
-	}
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return &Error{Reason: IO, Path: path, Detail: err.Error()}
-}
-
-func infoOf(info fs.FileInfo) Info {
-	switch mode := info.Mode(); {
-	case mode.IsRegular():
-		return Info{Type: File, Size: info.Size()}
-	case mode.IsDir():
-		return Info{Type: Directory}
-	case mode&fs.ModeSymlink != 0:
-		return Info{Type: Link}
-	}
-	return Info{Type: Special}
-}
-
-// regularFile describes the file called name, and refuses anything else there.
-func regularFile(files fs.FS, name, path string) (fs.FileInfo, error) {
-	info, err := fs.Stat(files, filepath.ToSlash(name))
-	switch {
-	case err != nil || info.Mode().IsRegular():
-		return info, err
-	case info.IsDir():
-		return nil, &Error{Reason: IsADirectory, Path: path}
-	}
-	return nil, &Error{Reason: Unsupported, Path: path, Detail: "it is a pipe, a socket or a device, not a regular file"}
-}
-
 // Stat implements Backend.
 func (d *Dir) Stat(_ context.Context, path string) (info Info, err error) {
 	err = d.reading(path, false, func(root *os.Root, name string) error {
@@ -151,32 +108,6 @@ func (d *Dir) List(_ context.Context, dir string) iter.Seq2[Entry, error] {
 		return err
 	})
 	return listingOf(entries, err)
-}
-
-// readDir lists the directory called name, whose path in the backend is dir.
-func readDir(files fs.FS, name, dir string) ([]Entry, error) {
-	if info, err := fs.Stat(files, name); err == nil && !info.IsDir() {
-		return nil, &Error{Reason: NotADirectory, Path: dir}
-	}
-	found, err := fs.ReadDir(files, name)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]Entry, 0, len(found))
-	for _, entry := range found {
-		if !utf8.ValidString(entry.Name()) {
-			return nil, &Error{Reason: NotUTF8, Path: dir, ValidUpTo: validPrefix(entry.Name()), Detail: "the name of an entry"}
-		}
-		info, err := entry.Info()
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // removed since the directory was read
-		} else if err != nil {
-			return nil, err
-		}
-		entries = append(entries, Entry{Name: entry.Name(), Info: infoOf(info)})
-	}
-	SortEntries(entries)
-	return entries, nil
 }
 
 // Read implements Backend.
@@ -204,7 +135,7 @@ func (d *Dir) Read(_ context.Context, path string, r Range) (string, error) {
 		}
 		return err
 	})
-	return unsafe.String(unsafe.SliceData(contents), len(contents)), err //nolint:gosec // Nothing else has the bytes.
+	return unsafe.String(unsafe.SliceData(contents), len(contents)), err // Nothing else has the bytes.
 }
 
 // Write implements Writer. It writes a temporary file and renames it.

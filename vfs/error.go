@@ -73,7 +73,7 @@ func (e *Error) Error() string {
 		if e.IsPattern {
 			noun = "glob pattern"
 		}
-		return fmt.Sprintf("invalid %s %s: %s (rule %s)", noun, quote(e.Path), RuleText(e.Rule), e.Rule)
+		return fmt.Sprintf("invalid %s %s: %s (rule %s)", noun, strconv.Quote(e.Path), RuleText(e.Rule), e.Rule)
 	case NotUTF8:
 		if e.Detail != "" {
 			return fmt.Sprintf("%s: %s is not valid UTF-8 at byte offset %d", e.Path, e.Detail, e.ValidUpTo)
@@ -97,13 +97,11 @@ func (e *Error) anchorMessage() string {
 	case e.Anchor == "":
 		return fmt.Sprintf("the anchor to replace in %s is empty", e.Path)
 	case e.Count == 0:
-		return fmt.Sprintf("the anchor %s was not found in %s", quote(e.Anchor), e.Path)
+		return fmt.Sprintf("the anchor %s was not found in %s", strconv.Quote(e.Anchor), e.Path)
 	default:
-		return fmt.Sprintf("the anchor %s occurs %d times in %s; lengthen the anchor until it occurs once", quote(e.Anchor), e.Count, e.Path)
+		return fmt.Sprintf("the anchor %s occurs %d times in %s; lengthen the anchor until it occurs once", strconv.Quote(e.Anchor), e.Count, e.Path)
 	}
 }
-
-func quote(text string) string { return strconv.Quote(text) }
 
 // CheckUTF8 returns a NotUTF8 error for path unless text is valid.
 func CheckUTF8(path, text string) error {

@@ -14,6 +14,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -131,10 +132,10 @@ func (e Environment) Validate() error {
 	taken := map[string]bool{"/": true}
 	for _, mount := range e.Mounts {
 		if clean, err := Clean(mount.Path); err != nil || clean != mount.Path {
-			return &Error{Reason: Other, Detail: "the mount path " + quote(mount.Path) + " must be absolute, like /docs, with no trailing slash and no . or .. segment"}
+			return &Error{Reason: Other, Detail: "the mount path " + strconv.Quote(mount.Path) + " must be absolute, like /docs, with no trailing slash and no . or .. segment"}
 		}
 		if taken[mount.Path] {
-			return &Error{Reason: Other, Detail: "the mount path " + quote(mount.Path) + " is taken, by the store or by another mount"}
+			return &Error{Reason: Other, Detail: "the mount path " + strconv.Quote(mount.Path) + " is taken, by the store or by another mount"}
 		}
 		taken[mount.Path] = true
 	}

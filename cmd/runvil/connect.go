@@ -115,3 +115,21 @@ func (o *options) reading(ctx context.Context, do func(*connection) error) error
 	defer c.close()
 	return do(c)
 }
+
+// readEvents visits the events so far of the given kinds, and returns the cursor after those it visited.
+func (c *connection) readEvents(ctx context.Context, id, cursor string, kinds []string, visit func(durable.Event) error) (string, error) {
+	for {
+		page, err := c.Events(ctx, id, cursor, 0, kinds...)
+		if err != nil {
+			return cursor, err
+		}
+		for _, event := range page.Events {
+			if err := visit(event); err != nil {
+				return cursor, err
+			}
+		}
+		if cursor = page.Cursor; len(page.Events) == 0 {
+			return cursor, nil
+		}
+	}
+}

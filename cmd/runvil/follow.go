@@ -121,7 +121,7 @@ func (f *follower) stay(ctx context.Context) error {
 
 // isOver reports whether nothing is left to do for a run, delivery included.
 func isOver(run *durable.Run) bool {
-	return run.Status.Ended() && (run.Delivery == nil || run.Delivery.Status != "pending")
+	return run.Status.Ended() && (run.Delivery == nil || run.Delivery.Status != durable.DeliveryPending)
 }
 
 func (f *follower) readEvents(ctx context.Context) (err error) {

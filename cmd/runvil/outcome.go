@@ -33,7 +33,7 @@ func (f *follower) conclude() error {
 	if unsaved != nil {
 		return unsaved
 	}
-	if run.Delivery != nil && run.Delivery.Status == "failed" {
+	if run.Delivery != nil && run.Delivery.Status == durable.DeliveryFailed {
 		return exitFailed
 	}
 	return exitStatuses[run.Status]

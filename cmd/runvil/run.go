@@ -5,15 +5,13 @@ import (
 	_ "embed"
 	"strings"
 
+	"runvil/engine"
 	"runvil/internal/durable"
 	"runvil/internal/host"
 )
 
 //go:embed chat.md
 var chatPrompt string
-
-// maxInputBytes is the default of max_state_bytes, which an input must fit in.
-const maxInputBytes = 64 << 20
 
 // launchFlags are those of the commands that start a run from a prompt.
 type launchFlags struct {
@@ -65,7 +63,8 @@ func (r runCommand) Run(ctx context.Context, o *options) error {
 	}
 	request.Args, request.OutputTo = r.Args, r.OutputTo
 	if r.Input != "" {
-		input, err := readText(r.Input, maxInputBytes, "give the run its directory with --mount")
+		// An input must fit in the state.
+		input, err := readText(r.Input, engine.Limits{}.WithDefaults().StateBytes, "give the run its directory with --mount")
 		if err != nil {
 			return err
 		}
@@ -95,63 +94,4 @@ func (c chatCommand) Run(ctx context.Context, o *options) error {
 		}
 		return f.api.Start(ctx, request)
 	})
-}
-
-type resumeCommand struct {
-	Follow followFlags `embed:""`
-	ID     string      `arg:"" help:"The run."`
-}
-
-func (resumeCommand) Help() string {
-	return example("The run keeps its prompt, models, mounts and tools, so this works from any directory.", "runvil resume 0k3x9f2m7qae")
-}
-
-func (r resumeCommand) Run(ctx context.Context, o *options) error {
-	return newFollower(o, r.Follow).follow(ctx, r.ID, func(f *follower) (*durable.Run, error) { return f.attach(ctx, r.ID) })
-}
-
-type answerCommand struct {
-	Question string      `placeholder:"ID" help:"Which question, if several are open."`
-	Follow   followFlags `embed:""`
-	ID       string      `arg:"" help:"The run."`
-	Text     string      `arg:"" free:"" help:"The answer. Put -- before one that starts with a hyphen."`
-}
-
-func (answerCommand) Help() string {
-	return example("runvil get shows the open questions.", `runvil answer 0k3x9f2m7qae "yes, publish it"`)
-}
-
-func (a answerCommand) Run(ctx context.Context, o *options) error {
-	return newFollower(o, a.Follow).follow(ctx, a.ID, func(f *follower) (*durable.Run, error) {
-		run, err := f.attach(ctx, a.ID)
-		switch {
-		case err != nil:
-			return nil, err
-		case a.Question != "":
-		case len(run.Questions) == 0:
-			return nil, usagef("run %s is %s and has no open question", run.ID, run.Status)
-		case len(run.Questions) > 1:
-			sayQuestions(run)
-			return nil, usagef("%d questions are open; choose one with --question", len(run.Questions))
-		default:
-			a.Question = run.Questions[0].ID
-		}
-		return f.api.Answer(ctx, a.ID, a.Question, a.Text)
-	})
-}
-
-type forkCommand struct {
-	Step   *int64      `placeholder:"N" help:"The step to go on from (default: just before the failing call, which is made again)."`
-	NewID  string      `name:"id" placeholder:"ID" help:"The new run's id."`
-	Follow followFlags `embed:""`
-	ID     string      `arg:"" help:"The run to fork."`
-}
-
-func (forkCommand) Help() string {
-	return example("The new run does not pay again for the steps before that one. runvil events shows each event's step.",
-		"runvil fork --step 179 0k3x9f2m7qae")
-}
-
-func (c forkCommand) Run(ctx context.Context, o *options) error {
-	return newFollower(o, c.Follow).follow(ctx, c.ID, func(f *follower) (*durable.Run, error) { return f.api.Fork(ctx, c.ID, c.NewID, c.Step) })
 }

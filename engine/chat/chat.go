@@ -3,7 +3,10 @@
 // failures are stored with runs, so their JSON names never change.
 package chat
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Thinking says whether a model reasons before it answers.
 type Thinking string
@@ -61,6 +64,15 @@ type Message struct {
 	// Opaque is the Opaque of the reply that this message came from. The engine
 	// leaves it out once the model or anything before the message has changed.
 	Opaque string `json:"opaque,omitempty"`
+}
+
+// PlainText gives the message's text without its images.
+func (m *Message) PlainText() string {
+	var text strings.Builder
+	for _, part := range m.Content() {
+		text.WriteString(part.Text)
+	}
+	return text.String()
 }
 
 // Content gives the message's content as parts, whichever form it has.

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -68,35 +63,6 @@ func throughStartAlias(ctx context.Context) bool {
 	return ok && strings.HasSuffix(invocation.InvokedFunctionArn, startAlias)
 }
 
-func (g gateway) serveURL(ctx context.Context, event events.LambdaFunctionURLRequest) (*events.LambdaFunctionURLResponse, error) {
-	body := []byte(event.Body)
-	if event.IsBase64Encoded {
-		var err error
-		if body, err = base64.StdEncoding.DecodeString(event.Body); err != nil {
-			return nil, fmt.Errorf("the event's body is not base64: %w", err)
-		}
-	}
-	r := &reply{header: http.Header{}, status: http.StatusOK}
-	target := "https://" + event.RequestContext.DomainName + event.RawPath + "?" + event.RawQueryString
-	request, err := http.NewRequestWithContext(ctx, event.RequestContext.HTTP.Method, target, bytes.NewReader(body))
-	if err != nil {
-		httpapi.NewProblem(http.StatusBadRequest, "the request's method or path is malformed").Write(r)
-		return r.forURL(), nil
-	}
-	for name, value := range event.Headers {
-		request.Header.Set(name, value)
-	}
-	caller := ""
-	if authorizer := event.RequestContext.Authorizer; authorizer != nil && authorizer.IAM != nil {
-		caller = authorizer.IAM.UserARN
-	}
-	began := time.Now()
-	g.api.ServeHTTP(r, request.WithContext(host.WithCaller(ctx, host.Caller{Identity: caller})))
-	g.logger.Info("request", "method", request.Method, "path", request.URL.Path, "caller", caller,
-		"status", r.status, "milliseconds", time.Since(began).Milliseconds())
-	return r.forURL(), nil
-}
-
 // start fails the invocation when the run is refused, which is how a direct caller learns of it.
 func (g gateway) start(ctx context.Context, body []byte, caller string) (*httpapi.Run, error) {
 	run, err := g.api.Invoke(host.WithCaller(ctx, host.Caller{Identity: caller}), body)
@@ -104,27 +70,4 @@ func (g gateway) start(ctx context.Context, body []byte, caller string) (*httpap
 		g.logger.Info("started", "run", run.ID, "caller", caller)
 	}
 	return run, err
-}
-
-// reply is an http.ResponseWriter that keeps what it is given.
-type reply struct {
-	bytes.Buffer
-	header http.Header
-	status int
-}
-
-func (r *reply) Header() http.Header    { return r.header }
-func (r *reply) WriteHeader(status int) { r.status = status }
-
-func (r *reply) forURL() *events.LambdaFunctionURLResponse {
-	response := &events.LambdaFunctionURLResponse{StatusCode: r.status, Headers: map[string]string{}}
-	for name, values := range r.header {
-		response.Headers[name] = strings.Join(values, ", ")
-	}
-	if r.Len() <= maxTextReplyBytes && utf8.Valid(r.Bytes()) {
-		response.Body = r.String()
-	} else {
-		response.Body, response.IsBase64Encoded = base64.StdEncoding.EncodeToString(r.Bytes()), true
-	}
-	return response
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"runvil/engine/prompt"
 	"runvil/internal/config/textfile"
 	"runvil/internal/providers/secrets"
 	"runvil/internal/providers/settings"
@@ -28,7 +29,7 @@ const ModelVariable = "RUNVIL_MODEL"
 
 const maxFileBytes = 1 << 20
 
-var roles = []string{"default", "strong", "small", "fast", "creative"}
+var roles = prompt.RoleNames[:]
 
 // Config is the host's configuration. The zero value is that of an empty file.
 type Config struct {
@@ -80,9 +81,6 @@ func Parse(path string, text []byte) (*Config, error) {
 	return c, nil
 }
 
-// File returns the path of the file that was read, or "" if there was none.
-func (c *Config) File() string { return c.positions.file }
-
 // Fault returns an *Error that blames a field, such as mounts./docs, at its line.
 func (c *Config) Fault(field, format string, args ...any) error {
 	return c.positions.fault(field, format, args...)
@@ -133,6 +131,26 @@ func (c *Config) SetOutputs(prefix string) (err error) {
 	return err
 }
 
+// AddApprovers lets a list of ARNs, separated by commas, answer questions.
+func (c *Config) AddApprovers(list string) error {
+	for approver := range strings.SplitSeq(list, ",") {
+		// Skipping an empty entry could leave the list empty, which lets everyone answer.
+		approver = strings.TrimSpace(approver)
+		if err := checkApprover(approver); err != nil {
+			return err
+		}
+		c.Approvers = append(c.Approvers, approver)
+	}
+	return nil
+}
+
+func checkApprover(approver string) error {
+	if !strings.HasPrefix(approver, "arn:") {
+		return fmt.Errorf("%q is not the ARN of an IAM user or role", approver)
+	}
+	return nil
+}
+
 func (c *Config) checkModels() error {
 	for _, role := range slices.Sorted(maps.Keys(c.Models)) {
 		if !slices.Contains(roles, role) {
@@ -148,7 +166,7 @@ func (c *Config) checkModels() error {
 
 func (c *Config) settleMounts() error {
 	for _, path := range slices.Sorted(maps.Keys(c.Mounts)) {
-		source, err := Source(path, c.Mounts[path], filepath.Dir(c.File()))
+		source, err := Source(path, c.Mounts[path], filepath.Dir(c.positions.file))
 		if err != nil {
 			return c.Fault("mounts."+path, "%v", err)
 		}
@@ -179,8 +197,8 @@ func (c *Config) settleRest() (err error) {
 		}
 	}
 	for i, approver := range c.Approvers {
-		if !strings.HasPrefix(approver, "arn:") {
-			return c.Fault(fmt.Sprintf("approvers[%d]", i), "%q is not the ARN of an IAM user or role", approver)
+		if err := checkApprover(approver); err != nil {
+			return c.Fault(fmt.Sprintf("approvers[%d]", i), "%v", err)
 		}
 	}
 	return nil

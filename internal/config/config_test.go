@@ -160,7 +160,7 @@ func TestAFoundFileStaysHarmless(t *testing.T) {
 
 func TestTheBundledFileNeedsNoTrust(t *testing.T) {
 	t.Chdir(filepath.Join("..", ".."))
-	if c, err := Find(); err != nil || c.File() != FileName {
+	if c, err := Find(); err != nil || c.positions.file != FileName {
 		t.Fatal(err)
 	}
 }

@@ -3,6 +3,9 @@ package config
 import (
 	"cmp"
 	"fmt"
+
+	"runvil/engine"
+	"runvil/internal/durable"
 )
 
 // Limits bound a run. A zero field is unset.
@@ -24,16 +27,17 @@ type limit struct {
 }
 
 func (l *Limits) table() []limit {
+	standard := engine.Limits{}.WithDefaults()
 	return []limit{
-		{"max_steps", &l.Steps, 50_000, 1_000_000_000},
-		{"max_total_tokens", &l.TotalTokens, 50_000_000, 1 << 50},
+		{"max_steps", &l.Steps, durable.DefaultMaxSteps, 1_000_000_000},
+		{"max_total_tokens", &l.TotalTokens, durable.DefaultMaxTotalTokens, 1 << 50},
 		// A step on Lambda must end within 15 minutes.
-		{"max_lua_seconds", &l.LuaSeconds, 30, 600},
-		{"max_state_bytes", &l.StateBytes, 64 << 20, 1 << 30},
-		{"max_concurrency", &l.Concurrency, 8, 256},
-		{"max_tool_iterations", &l.ToolIterations, 24, 1000},
-		{"max_memory_bytes", &l.MemoryBytes, 64 << 20, 1 << 30},
-		{"max_log_events", &l.LogEvents, 1024, 1_000_000},
+		{"max_lua_seconds", &l.LuaSeconds, int64(standard.LuaTime.Seconds()), 600},
+		{"max_state_bytes", &l.StateBytes, standard.StateBytes, 1 << 30},
+		{"max_concurrency", &l.Concurrency, int64(standard.Concurrency), 256},
+		{"max_tool_iterations", &l.ToolIterations, int64(standard.ToolIterations), 1000},
+		{"max_memory_bytes", &l.MemoryBytes, standard.MemoryBytes, 1 << 30},
+		{"max_log_events", &l.LogEvents, int64(standard.LogEvents), 1_000_000},
 	}
 }
 

@@ -72,7 +72,7 @@ func (m *Model) Respond(request *chat.Request) Response {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests = append(m.requests, request)
-	last := textOf(request.Messages[len(request.Messages)-1])
+	last := request.Messages[len(request.Messages)-1].PlainText()
 	rule := Rule{Text: last}
 	if i := slices.IndexFunc(m.rules, func(r Rule) bool { return strings.Contains(last, r.When) }); i >= 0 {
 		if rule = m.rules[i]; !rule.Repeat {
@@ -125,12 +125,4 @@ func (m *Model) Complete(ctx context.Context, request *chat.Request, _ func(stri
 		}
 	}
 	return response.Reply, response.Failure
-}
-
-func textOf(message chat.Message) string {
-	var text strings.Builder
-	for _, part := range message.Content() {
-		text.WriteString(part.Text)
-	}
-	return text.String()
 }

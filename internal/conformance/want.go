@@ -121,7 +121,7 @@ func (w WantRequest) check(f *faults, what string, got *chat.Request) {
 	option("temperature", w.Temperature, got.Temperature)
 	option("max_tokens", w.MaxTokens, maxTokens)
 	f.match(what+"model", w.Model, got.Model.ID)
-	f.match(what+"last message", w.Last, textOf(got.Messages[len(got.Messages)-1]))
+	f.match(what+"last message", w.Last, got.Messages[len(got.Messages)-1].PlainText())
 	var tools []string
 	for _, tool := range got.Tools {
 		tools = append(tools, tool.Name)
@@ -133,6 +133,6 @@ func (w WantRequest) check(f *faults, what string, got *chat.Request) {
 	f.check(len(*w.Messages) == len(got.Messages), what+"messages", w.Messages, got.Messages)
 	for i, want := range (*w.Messages)[:min(len(*w.Messages), len(got.Messages))] {
 		f.check(want.Role == got.Messages[i].Role, what+"role", want.Role, got.Messages[i].Role)
-		f.match(what+"content", want.Content, textOf(got.Messages[i]))
+		f.match(what+"content", want.Content, got.Messages[i].PlainText())
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"runvil/engine"
-	"runvil/engine/chat"
 	"runvil/packs"
 )
 
@@ -26,16 +25,6 @@ const (
 
 // maxJobs keeps a ledger within one DynamoDB item.
 const maxJobs = 5000
-
-// launch is engine.Launch as it is stored.
-type launch struct {
-	Prompt    string                `cbor:"1,keyasint"`
-	Args      string                `cbor:"2,keyasint,omitempty"`
-	Input     *string               `cbor:"3,keyasint"`
-	Seed      [32]byte              `cbor:"4,keyasint"`
-	StartedAt int64                 `cbor:"5,keyasint"`
-	Models    map[string]chat.Model `cbor:"6,keyasint,omitempty"`
-}
 
 // restore makes sure that the replica has its state and its program.
 func (t *turn) restore(ctx context.Context) error {

@@ -12,31 +12,6 @@ import (
 	"runvil/engine/chat"
 )
 
-const (
-	// retryWindow is how long a model call or a delivery is retried after its first failure.
-	retryWindow = 10 * time.Minute
-	// wrapUpTime is kept at the end of an invocation to save what it did.
-	wrapUpTime = 20 * time.Second
-)
-
-// errOutOfTime hands the rest of a job to a fresh invocation.
-var errOutOfTime = errors.New("the invocation is nearly over")
-
-// withinInvocation bounds outside work, so that its failure can still be recorded.
-func withinInvocation(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return ctx, func() {}
-	}
-	return context.WithDeadlineCause(ctx, deadline.Add(-min(wrapUpTime, time.Until(deadline)/5)), errOutOfTime)
-}
-
-// hasTimeToAdvance is false when a call has used most of the invocation and left too little for Lua.
-func (t *turn) hasTimeToAdvance(ctx context.Context) bool {
-	deadline, ok := ctx.Deadline()
-	return !ok || time.Until(deadline) > min(time.Minute+t.settings.Limits.Engine.LuaTime, deadline.Sub(t.began)/2)
-}
-
 // call performs a model or tool call, and records its answer or its next attempt.
 func (t *turn) call(ctx context.Context, j job) error {
 	if err := t.restore(ctx); err != nil {
@@ -101,23 +76,6 @@ func (t *turn) callTool(ctx context.Context, call *engine.ToolCall, answer *engi
 	if answer.ToolError = failure; failure == nil {
 		answer.Output = &output
 	}
-}
-
-// retry returns the job for the attempt after one that failed just now, unless that would start outside the window.
-func (j job) retry(window, atLeast time.Duration) (next job, ok bool) {
-	now := time.Now()
-	if j.Failures++; j.Failures == 1 {
-		j.FailingSince = now.UnixMilli()
-	}
-	j.Due = now.Add(max(atLeast, backoff(j.Failures, 500*time.Millisecond, window/20))).UnixMilli()
-	return j, j.Due <= j.FailingSince+window.Milliseconds()
-}
-
-// replace swaps a job for its next attempt, which has a message of its own.
-func (e *entry) replace(id int64, attempt job) {
-	attempt.Cause, attempt.First = e.Token, attempt.firstAttempt()
-	e.Ledger.remove(id)
-	e.Ledger.add(attempt)
 }
 
 // record saves an answer, unless the job has one or has been withdrawn.

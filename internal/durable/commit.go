@@ -4,10 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"runvil/engine"
 	"runvil/engine/chat"
+	"runvil/internal/excerpt"
 	"runvil/packs"
 	"runvil/packs/userinput"
 )
@@ -138,7 +138,7 @@ func (d *draft) enact(e *entry, notify bool) {
 	if d.setback != "" {
 		l.Setback, l.SetbackStep = d.setback, l.Steps
 	}
-	l.Name = shorten(d.name, maxNameBytes)
+	l.Name = excerpt.Of(d.name, maxNameBytes)
 	l.Steps++
 	l.Issued += d.issued()
 	if d.isBase {
@@ -160,7 +160,7 @@ func (d *draft) enact(e *entry, notify bool) {
 	if outcome := d.body.Outcome; outcome != nil {
 		l.End, status = e.seq, Status(outcome.Status)
 		if status == Completed && d.outputTo != "" {
-			l.Delivery = &Delivery{To: d.outputTo, Status: deliveryPending}
+			l.Delivery = &Delivery{To: d.outputTo, Status: DeliveryPending}
 			l.add(job{Kind: deliverJob})
 		} else if notify {
 			l.add(job{Kind: notifyJob})
@@ -195,12 +195,4 @@ func (t *turn) commit(ctx context.Context, d *draft) (committed bool, err error)
 		t.log(ctx, slog.LevelInfo, "the run ended", details...)
 	}
 	return committed, err
-}
-
-// shorten cuts a text to about limit bytes, between characters.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"runvil/engine"
+	"runvil/internal/excerpt"
 )
 
 func (h Head) identity() (who identity, err error) {
@@ -65,7 +66,7 @@ func (run *Run) setOutcome(end *body, full bool) {
 	const listedErrorBytes = 2 << 10
 	if run.Error = end.Outcome.Failure; run.Error != nil {
 		if !full {
-			run.Error.Message = shorten(run.Error.Message, listedErrorBytes)
+			run.Error.Message = excerpt.Of(run.Error.Message, listedErrorBytes)
 		}
 		return
 	}

@@ -27,7 +27,8 @@ func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.Kind }
 
-func refuse(kind error, field, format string, args ...any) error {
+// Refuse returns the *Error for a request whose field is at fault.
+func Refuse(kind error, field, format string, args ...any) error {
 	return &Error{Kind: kind, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 )
@@ -55,47 +56,45 @@ func (e *Event) UnmarshalJSON(object []byte) error {
 	return err
 }
 
-// The types of RecordLine. Only an effect and an answer come from the engine.
-const (
-	// LineStart opens the record. Its data has seed, started_at, prompt_hash and, for a fork, forked_from.
-	LineStart  = "start"
-	LineEffect = "effect"
-	LineAnswer = "answer"
-	// LineOperator says who answered the question with that effect number.
-	LineOperator = "operator"
-	LineCancel   = "cancel"
-	LineStop     = "stop"
-	// LineOutcome closes the record. Its data is the engine's outcome.
-	LineOutcome = "outcome"
-	// LinesLost stands for the lines of a stored entry that is damaged.
-	LinesLost = "lost"
-)
-
-// RecordLine is one line of a run's record.
-type RecordLine struct {
-	Type   string    `json:"type"`
-	Effect uint64    `json:"effect,omitempty"`
-	Step   int64     `json:"step"`
-	Time   time.Time `json:"time"`
-	// By is the caller behind a start, an operator's answer, a cancel or a stop.
-	By   string          `json:"by,omitempty"`
-	Data json.RawMessage `json:"data,omitempty"`
-}
-
 // EventPage is some of a run's events. Cursor is always set, and resumes after them.
 type EventPage struct {
 	Events []Event `json:"events"`
 	Cursor string  `json:"cursor"`
 }
 
-// RecordPage is some of a run's record, paged as events are.
-type RecordPage struct {
-	Record []RecordLine `json:"record"`
-	Cursor string       `json:"cursor"`
+// Events returns the events after a cursor, waiting up to patience for a first
+// one unless the run has ended. An empty page means that the caller has caught up.
+func (s *Service) Events(ctx context.Context, id, cursor string, patience time.Duration) (*EventPage, error) {
+	return withRun(ctx, s, id, func(head Head, entries sequence) (*EventPage, error) {
+		p, err := newPager(entries, cursor, func(e Event) int { return len(e.Data) }, func(e *entry, b *body) []Event {
+			if b == nil {
+				return []Event{{Kind: EventsLost, Execution: id, Time: timeOf(e.Time)}}
+			}
+			return eventsOf(head.Ref, e, b)
+		})
+		if err != nil {
+			return nil, err
+		}
+		p.ended = head.Status.Ended()
+		err = s.poll(ctx, head.Ref, patience, func() (bool, error) {
+			err := p.fill(ctx)
+			return len(p.page) > 0 || p.ended, err
+		})
+		return &EventPage{Events: p.page, Cursor: p.cursor()}, err
+	})
 }
 
-// RunPage is part of a listing. It may be short, and only the last has no Cursor.
-type RunPage struct {
-	Runs   []*Run `json:"runs"`
-	Cursor string `json:"cursor,omitempty"`
+func eventsOf(run Ref, e *entry, b *body) []Event {
+	events := make([]Event, len(b.Events))
+	for i := range b.Events {
+		stored := &b.Events[i]
+		events[i] = Event{
+			Kind: stored.Kind, Execution: run.ID, Section: stored.Section, Task: stored.Task,
+			Step: e.Ledger.Steps, Time: timeOf(e.Time), Data: stored.Data,
+		}
+		if stored.Task != "" {
+			events[i].Seq = &stored.Seq
+		}
+	}
+	return events
 }

@@ -69,11 +69,11 @@ func (s sequence) forkStep(ctx context.Context, tip *entry, asked *int64) (int64
 	}
 	switch {
 	case asked != nil && (*asked < 0 || *asked > latest):
-		return 0, refuse(ErrInvalid, "step", "run %s can be forked from step 0 to step %d, not from step %d", s.run.ID, latest, *asked)
+		return 0, Refuse(ErrInvalid, "step", "run %s can be forked from step 0 to step %d, not from step %d", s.run.ID, latest, *asked)
 	case asked != nil:
 		return *asked, nil
 	case l.status() == Completed:
-		return 0, refuse(ErrInvalid, "step", "run %s completed, so it has no failing call; name a step from 0 to %d", s.run.ID, latest)
+		return 0, Refuse(ErrInvalid, "step", "run %s completed, so it has no failing call; name a step from 0 to %d", s.run.ID, latest)
 	case l.status() == Failed && l.Setback != "":
 		// A task's failure can reach its owner many steps after the call.
 		_, end, err := s.bodyAt(ctx, l.End, tip)

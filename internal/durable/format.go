@@ -9,6 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"runvil/engine"
+	"runvil/engine/chat"
 )
 
 // The stored format.
@@ -170,4 +171,14 @@ func readHostPart(state *engine.State, name string, value any) error {
 		return damaged("the part %s: %v", name, err)
 	}
 	return nil
+}
+
+// launch is engine.Launch as it is stored.
+type launch struct {
+	Prompt    string                `cbor:"1,keyasint"`
+	Args      string                `cbor:"2,keyasint,omitempty"`
+	Input     *string               `cbor:"3,keyasint"`
+	Seed      [32]byte              `cbor:"4,keyasint"`
+	StartedAt int64                 `cbor:"5,keyasint"`
+	Models    map[string]chat.Model `cbor:"6,keyasint,omitempty"`
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"runvil/internal/excerpt"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -17,7 +19,7 @@ const (
 	listedQuestionBytes = 2 << 10
 )
 
-var validPosition = regexp.MustCompile(`^\d{14}\.\d{6}\.[A-Za-z0-9_-]{1,64}$`)
+var validPosition = regexp.MustCompile(`^\d{14}\.\d{6}\.` + idPattern + `$`)
 
 // List returns runs with a status, or with any if it is "", newest first. A run
 // whose status has only just changed may be missing for a moment.
@@ -25,12 +27,12 @@ func (s *Service) List(ctx context.Context, status Status, cursor string) (*RunP
 	statuses := Statuses
 	if status != "" {
 		if !slices.Contains(Statuses, status) {
-			return nil, refuse(ErrInvalid, "status", "the status %q is not running, waiting, completed, failed or cancelled", shorten(string(status), 80))
+			return nil, Refuse(ErrInvalid, "status", "the status %q is not running, waiting, completed, failed or cancelled", excerpt.Of(string(status), 80))
 		}
 		statuses = []Status{status}
 	}
 	if cursor != "" && !validPosition.MatchString(cursor) {
-		return nil, refuse(ErrInvalid, "cursor", "the cursor is not one that a listing of runs gave")
+		return nil, Refuse(ErrInvalid, "cursor", "the cursor is not one that a listing of runs gave")
 	}
 	lists, err := inParallel(statuses, func(status Status) ([]Head, error) {
 		return s.backend.Store.List(ctx, status, cursor, runsPerPage+1)
@@ -74,7 +76,7 @@ func (s *Service) summarize(ctx context.Context, head Head) (run *Run, err error
 		return nil, err
 	}
 	for i := range run.Questions {
-		run.Questions[i].Text = shorten(run.Questions[i].Text, listedQuestionBytes)
+		run.Questions[i].Text = excerpt.Of(run.Questions[i].Text, listedQuestionBytes)
 	}
 	return run, nil
 }
@@ -91,4 +93,10 @@ func inParallel[In, Out any](inputs []In, do func(In) (Out, error)) ([]Out, erro
 	}
 	err := group.Wait()
 	return outputs, err
+}
+
+// RunPage is part of a listing. It may be short, and only the last has no Cursor.
+type RunPage struct {
+	Runs   []*Run `json:"runs"`
+	Cursor string `json:"cursor,omitempty"`
 }

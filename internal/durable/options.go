@@ -27,15 +27,14 @@ type WorkerOptions struct {
 	// Logger gets no prompt or reply text. With nil, nothing is logged.
 	Logger *slog.Logger
 	// CacheBytes bounds the runs kept in memory between steps. Zero means
-	// DefaultCacheBytes, and NoCache restores the run from storage at every step.
+	// 64 MiB, and NoCache restores the run from storage at every step.
 	CacheBytes int64
 }
 
-// Values of WorkerOptions.CacheBytes.
-const (
-	DefaultCacheBytes = 64 << 20
-	NoCache           = -1
-)
+// NoCache is a value of WorkerOptions.CacheBytes.
+const NoCache = -1
+
+const defaultCacheBytes = 64 << 20
 
 // Models makes one attempt at a model round. onText may be nil.
 type Models interface {

@@ -5,13 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"time"
-)
 
-// The values of Delivery.Status.
-const (
-	deliveryPending = "pending"
-	deliveryDone    = "delivered"
-	deliveryFailed  = "failed"
+	"runvil/internal/excerpt"
 )
 
 const (
@@ -57,7 +52,7 @@ func (t *turn) prepareOutgoing(ctx context.Context, j job) (attempt func(context
 		return nil, err
 	case j.Asked != 0:
 		notice.Question = new(questionOf(e, b, j.Effect))
-		notice.Question.Text = shorten(notice.Question.Text, maxNoticeText)
+		notice.Question.Text = excerpt.Of(notice.Question.Text, maxNoticeText)
 		// The run may have ended since, but this is not the notice of that.
 		if notice.Status.Ended() {
 			notice.Status = e.Ledger.status()
@@ -65,7 +60,7 @@ func (t *turn) prepareOutgoing(ctx context.Context, j job) (attempt func(context
 	default:
 		if notice.Delivery = l.Delivery; b.Outcome.Failure != nil {
 			notice.Error = new(*b.Outcome.Failure)
-			notice.Error.Message = shorten(notice.Error.Message, maxNoticeText)
+			notice.Error.Message = excerpt.Of(notice.Error.Message, maxNoticeText)
 		}
 	}
 	return func(ctx context.Context) error {
@@ -108,12 +103,12 @@ func (t *turn) settleOutgoing(ctx context.Context, j job, failure error, mayRetr
 		if j.Kind != deliverJob {
 			return true
 		}
-		l.Delivery = &Delivery{To: l.Delivery.To, Status: deliveryDone}
+		l.Delivery = &Delivery{To: l.Delivery.To, Status: DeliveryDone}
 		if failure != nil {
-			l.Delivery.Status, l.Delivery.Error = deliveryFailed, shorten(failure.Error(), maxDeliveryError)
+			l.Delivery.Status, l.Delivery.Error = DeliveryFailed, excerpt.Of(failure.Error(), maxDeliveryError)
 		}
 		if again {
-			l.Delivery.Status = deliveryPending
+			l.Delivery.Status = DeliveryPending
 		} else if t.options.Notify != nil {
 			l.add(job{Kind: notifyJob, Cause: next.Token})
 		}

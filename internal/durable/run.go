@@ -62,7 +62,7 @@ type Question struct {
 // Delivery is the progress of a completed run's output towards output_to.
 type Delivery struct {
 	To string `json:"to"`
-	// Status is "pending", "delivered" or "failed".
+	// Status is DeliveryPending, DeliveryDone or DeliveryFailed.
 	Status string `json:"status"`
 	// Error is why the latest attempt failed.
 	Error string `json:"error,omitempty"`
@@ -100,11 +100,10 @@ func (u ModelUsage) plus(more ModelUsage) ModelUsage {
 	return u
 }
 
-// The defaults of Limits and of ServiceOptions.Retention.
+// The defaults of Limits.
 const (
 	DefaultMaxSteps       = 50_000
 	DefaultMaxTotalTokens = 50_000_000
-	DefaultRetention      = 400 * 24 * time.Hour
 )
 
 // Limits bound a run. A zero field takes its default.
@@ -114,3 +113,10 @@ type Limits struct {
 	MaxTotalTokens int64         `json:"max_total_tokens"`
 	Engine         engine.Limits `json:"engine"`
 }
+
+// The values of Delivery.Status.
+const (
+	DeliveryPending = "pending"
+	DeliveryDone    = "delivered"
+	DeliveryFailed  = "failed"
+)

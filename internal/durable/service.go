@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"time"
 
-	"runvil/vfs"
+	"runvil/internal/excerpt"
 )
 
 // Service starts, reads and steers runs. It runs no Lua and calls no model, and
@@ -22,20 +22,22 @@ type Service struct {
 
 // ServiceOptions configures a Service.
 type ServiceOptions struct {
-	// Retention is a run's life from its start. Zero means DefaultRetention.
+	// Retention is a run's life from its start. Zero means 400 days.
 	Retention time.Duration
 }
 
 // NewService does no I/O.
 func NewService(backend Backend, options ServiceOptions) *Service {
-	const cacheBytes = 16 << 20
-	return &Service{backend, cmp.Or(options.Retention, DefaultRetention), newCache(backend.Store, cacheBytes)}
+	const cacheBytes, defaultRetention = 16 << 20, 400 * 24 * time.Hour
+	return &Service{backend, cmp.Or(options.Retention, defaultRetention), newCache(backend.Store, cacheBytes)}
 }
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+const idPattern = `[A-Za-z0-9_-]{1,64}`
+
+var validID = regexp.MustCompile(`^` + idPattern + `$`)
 
 func unknownRun(id string) error {
-	return refuse(ErrNotFound, "id", "there is no run with the id %q", shorten(id, 80))
+	return Refuse(ErrNotFound, "id", "there is no run with the id %q", excerpt.Of(id, 80))
 }
 
 // explain names the run in a store's bare ErrNotFound.
@@ -172,84 +174,4 @@ func (s *Service) Prompt(ctx context.Context, id string) (string, error) {
 // Environment returns the StartRequest.Environment of a run, or of a fork's original.
 func (s *Service) Environment(ctx context.Context, id string) ([]byte, error) {
 	return withState(ctx, s, id, func(r *replica) ([]byte, error) { return bytes.Clone(r.settings.Environment), nil })
-}
-
-// File is a file or a directory of a run's store.
-type File struct {
-	Path     string
-	IsDir    bool
-	Contents string
-	Entries  []vfs.Entry
-}
-
-// File reads the run's store as of its latest step. The empty path is the root.
-func (s *Service) File(ctx context.Context, id, path string) (*File, error) {
-	clean, err := vfs.Clean("/" + path)
-	if err != nil {
-		return nil, refuse(ErrInvalid, "path", "%v", err)
-	}
-	return withState(ctx, s, id, func(r *replica) (*File, error) {
-		file, err := readFile(ctx, r.state.StoreBackend(), clean)
-		if reason := vfs.ReasonOf(err); reason == vfs.NotFound || reason == vfs.NotADirectory {
-			return nil, refuse(ErrNotFound, "path", "the store of run %s has no %s", id, clean)
-		}
-		return file, err
-	})
-}
-
-func readFile(ctx context.Context, store vfs.Backend, path string) (*File, error) {
-	info, err := store.Stat(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	file := &File{Path: path, IsDir: info.Type == vfs.Directory}
-	if file.IsDir {
-		file.Entries, err = vfs.Collect(store.List(ctx, path))
-	} else {
-		file.Contents, err = store.Read(ctx, path, vfs.Range{})
-	}
-	return file, err
-}
-
-// Delete removes an ended run and all that it stored. If it fails partway, the
-// run is gone for every other call, and another Delete finishes the work.
-func (s *Service) Delete(ctx context.Context, id string) error {
-	head, err := findHead(ctx, s.backend.Store, id)
-	if err != nil {
-		return err
-	}
-	if head.Live() {
-		if err := s.checkDeletable(ctx, sequence{s.backend.Store, head.Ref}); err != nil {
-			return explain(id, err)
-		}
-	}
-	if err := s.backend.Store.Delete(ctx, head.Ref); err != nil {
-		return err
-	}
-	return s.flush()
-}
-
-// checkDeletable gives a run that has only just ended a moment to send what it owes.
-func (s *Service) checkDeletable(ctx context.Context, entries sequence) error {
-	const grace = 10 * time.Second
-	var l *ledger
-	err := s.poll(ctx, entries.run, grace, func() (bool, error) {
-		tip, err := entries.last(ctx)
-		if err != nil {
-			return false, err
-		}
-		l = &tip.Ledger
-		return len(l.Jobs) == 0 || !l.ended() && l.first(cancelJob) == nil, nil
-	})
-	switch {
-	case errors.Is(err, ErrDamaged):
-		return nil
-	case err != nil:
-		return err
-	case !l.ended():
-		return refuse(ErrConflict, "", "run %s is %s; cancel it before you delete it", entries.run.ID, l.status())
-	case len(l.Jobs) > 0:
-		return refuse(ErrConflict, "", "run %s is still retrying its %s job; delete it later", entries.run.ID, l.Jobs[0].Kind)
-	}
-	return nil
 }

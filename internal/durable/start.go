@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"runvil/engine/chat"
+	"runvil/internal/excerpt"
 )
 
 // StartRequest describes a new run. The caller has checked its environment, limits and OutputTo.
@@ -90,7 +91,7 @@ func (s *Service) create(ctx context.Context, id string, who identity, l ledger,
 		id = strings.ToLower(rand.Text()[:12])
 	}
 	if !validID.MatchString(id) {
-		return nil, refuse(ErrInvalid, "id", "the id %q must be 1 to 64 of A-Z, a-z, 0-9, _ and -", shorten(id, 80))
+		return nil, Refuse(ErrInvalid, "id", "the id %q must be 1 to 64 of A-Z, a-z, 0-9, _ and -", excerpt.Of(id, 80))
 	}
 	now := time.Now().UTC()
 	run := Ref{ID: id, Incarnation: strings.ToLower(rand.Text()[:16]), Expires: now.Add(s.retention).Truncate(time.Second)}
@@ -129,11 +130,11 @@ func (s *Service) repeatStart(ctx context.Context, head Head, request identity) 
 		return nil, err
 	}
 	if !bytes.Equal(who.Fingerprint, request.Fingerprint) {
-		return nil, refuse(ErrConflict, "id", "the id %s is taken by a run that was started with another request", head.ID)
+		return nil, Refuse(ErrConflict, "id", "the id %s is taken by a run that was started with another request", head.ID)
 	}
 	tip, err := sequence{s.backend.Store, head.Ref}.last(ctx)
 	if errors.Is(err, ErrNotFound) {
-		return nil, refuse(ErrConflict, "id", "the run %s is being deleted; repeat the request", head.ID)
+		return nil, Refuse(ErrConflict, "id", "the run %s is being deleted; repeat the request", head.ID)
 	}
 	if err != nil {
 		return s.describeDamage(ctx, head, err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"runvil/engine"
+	"runvil/internal/excerpt"
 	"runvil/packs"
 )
 
@@ -76,7 +77,7 @@ func (e *entry) request(kind jobKind, lineType, caller string) (*job, *body, err
 }
 
 func alreadyEnded(id string, l *ledger) error {
-	return refuse(ErrConflict, "", "run %s has already ended as %s", id, l.status())
+	return Refuse(ErrConflict, "", "run %s has already ended as %s", id, l.status())
 }
 
 // Cancel makes sure that the run ends as cancelled, which it may not have yet
@@ -108,7 +109,7 @@ func (s *Service) Stop(ctx context.Context, id, caller string) (*Run, error) {
 // Answer answers an open question. Any other gives ErrConflict, unless this repeats its answer.
 func (s *Service) Answer(ctx context.Context, id, question, text, caller string) (*Run, error) {
 	if question == "" {
-		return nil, refuse(ErrInvalid, "question", "the answer names no question")
+		return nil, Refuse(ErrInvalid, "question", "the answer names no question")
 	}
 	// No question has the number 0, which anything but a number gives.
 	number, _ := strconv.ParseUint(question, 10, 64)
@@ -126,9 +127,9 @@ func (s *Service) Answer(ctx context.Context, id, question, text, caller string)
 		case err != nil:
 			return nil, nil, err
 		case earlier == nil:
-			return nil, nil, refuse(ErrConflict, "question", "run %s has no open question %q", id, shorten(question, 80))
+			return nil, nil, Refuse(ErrConflict, "question", "run %s has no open question %q", id, excerpt.Of(question, 80))
 		case earlier.Text != answer.Output.Text:
-			return nil, nil, refuse(ErrConflict, "question", "question %s of run %s already has another answer", question, id)
+			return nil, nil, Refuse(ErrConflict, "question", "question %s of run %s already has another answer", question, id)
 		}
 		return j, nil, nil
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"sync"
 	"time"
 )
@@ -16,29 +15,12 @@ func newToken() uint32 {
 	return max(binary.BigEndian.Uint32(random[:]), 1)
 }
 
-// backoff returns a wait that doubles with each failure up to most, less a random part of up to half.
-func backoff(failures int, first, most time.Duration) time.Duration {
-	wait := min(first<<min(failures-1, 20), most)
-	return wait - time.Duration(float64(wait/2)*float64(newToken())/(1<<32))
-}
-
 func sleep(ctx context.Context, wait time.Duration) error {
 	select {
 	case <-time.After(wait):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	}
-}
-
-// persist repeats a write a few times, since to give up may waste a paid reply.
-func persist(ctx context.Context, write func() error) error {
-	const tries = 5
-	for failures := 1; ; failures++ {
-		err := write()
-		if err == nil || errors.Is(err, ErrNotFound) || failures == tries || sleep(ctx, backoff(failures, 100*time.Millisecond, time.Second)) != nil {
-			return err
-		}
 	}
 }
 

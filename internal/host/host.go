@@ -7,7 +7,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"runvil/engine/check"
 	"runvil/internal/awsenv"
 	"runvil/internal/config"
 	"runvil/internal/durable"
@@ -82,16 +80,4 @@ func New(options Options) (*Host, error) {
 		}
 	}
 	return h, nil
-}
-
-// Check finds the mistakes in a prompt, given the Packs that a run would have.
-func (h *Host) Check(prompt string) (check.Report, error) {
-	if err := checkPromptSize("prompt", len(prompt)); err != nil {
-		return check.Report{}, err
-	}
-	catalog, err := h.catalog()
-	if err != nil {
-		return check.Report{}, fmt.Errorf("installing the Packs: %w", err)
-	}
-	return check.Prompt(prompt, check.Host{Packs: catalog}), nil
 }

@@ -1,20 +1,16 @@
 package host
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
-	"runvil/docs"
 	"runvil/internal/config"
 	"runvil/internal/durable"
 	"runvil/vfs"
-	"runvil/vfss3"
 )
 
 const (
@@ -45,7 +41,7 @@ func (h *Host) treeFor(caller Caller, asked map[string]string) (tree, error) {
 	for _, path := range slices.Sorted(maps.Keys(t.Mounts)) {
 		if source := t.Mounts[path]; source != guideSource && !config.IsS3(source) {
 			if err := checkDirectory(source); err != nil {
-				return t, Refuse(durable.ErrInvalid, "mounts."+path, "cannot mount %s at %s: %v", source, path, err)
+				return t, durable.Refuse(durable.ErrInvalid, "mounts."+path, "cannot mount %s at %s: %v", source, path, err)
 			}
 		}
 	}
@@ -56,16 +52,16 @@ func (h *Host) treeFor(caller Caller, asked map[string]string) (tree, error) {
 func (h *Host) admit(caller Caller, path, asked string) (string, error) {
 	field := "mounts." + path
 	if err := config.CheckMountPath(path); err != nil {
-		return "", Refuse(durable.ErrInvalid, field, "%v", err)
+		return "", durable.Refuse(durable.ErrInvalid, field, "%v", err)
 	}
 	source, err := config.Source(path, asked, ".")
 	switch {
 	case !caller.Owner && (err != nil || !h.insideConfigured(source)):
-		return "", Refuse(ErrForbidden, field, "cannot mount %q: a request may mount only an s3:// prefix inside a configured mount", asked)
+		return "", durable.Refuse(ErrForbidden, field, "cannot mount %q: a request may mount only an s3:// prefix inside a configured mount", asked)
 	case err != nil:
-		return "", Refuse(durable.ErrInvalid, field, "cannot mount at %s: %v", path, err)
+		return "", durable.Refuse(durable.ErrInvalid, field, "cannot mount at %s: %v", path, err)
 	case h.isState(source):
-		return "", Refuse(ErrForbidden, field, "cannot mount %s: it holds the state of runs", asked)
+		return "", durable.Refuse(ErrForbidden, field, "cannot mount %s: it holds the state of runs", asked)
 	}
 	return source, nil
 }
@@ -105,44 +101,4 @@ func (t tree) locate(path string) (source, rest string, ok bool) {
 		}
 	}
 	return "", "", false
-}
-
-// Files builds the mounts and the policy that Start stored with a run.
-func (h *Host) Files(_ context.Context, stored []byte) (vfs.Environment, error) {
-	t, err := decodeEnvironment(stored)
-	if err != nil {
-		return vfs.Environment{}, err
-	}
-	var files vfs.Environment
-	if t.Mode != "" && t.Mode != vfs.Agent {
-		files.Policy = t.Mode
-	}
-	for _, path := range slices.Sorted(maps.Keys(t.Mounts)) {
-		backend, err := h.backend(t.Mounts[path])
-		if err != nil {
-			return files, fmt.Errorf("mounting %s: %w", path, err)
-		}
-		files.Mounts = append(files.Mounts, vfs.Mount{Path: path, Backend: backend})
-	}
-	return files, nil
-}
-
-func (h *Host) backend(source string) (vfs.Backend, error) {
-	switch {
-	case source == guideSource:
-		return vfs.NewFS(docs.LanguageGuide), nil
-	case h.isState(source):
-		return nil, fmt.Errorf("%s holds the state of runs", source)
-	case config.IsS3(source):
-		bucket, prefix, err := config.SplitS3(source)
-		if err != nil {
-			return nil, err
-		}
-		client, err := h.S3()
-		return vfss3.New(client, bucket, prefix, h.s3Cache), err
-	case h.StateDir != "" && config.Within(source, h.StateDir):
-		return withoutState{files: vfs.NewDir(source), root: source, state: h.StateDir}, nil
-	default:
-		return vfs.NewDir(source), nil
-	}
 }

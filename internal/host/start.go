@@ -12,11 +12,7 @@ import (
 	"runvil/engine"
 	"runvil/internal/config"
 	"runvil/internal/durable"
-	"runvil/vfs"
 )
-
-// MaxPromptBytes is the size of the largest prompt file.
-const MaxPromptBytes = 1 << 20
 
 // maxKeyBytes is S3's bound on a key.
 const maxKeyBytes = 1024
@@ -78,7 +74,7 @@ func (h *Host) Start(ctx context.Context, request Request) (*durable.Run, error)
 func (h *Host) limits(asked map[string]int64) (durable.Limits, error) {
 	l, err := h.Config.Limits.Lowered(asked)
 	if fault, ok := errors.AsType[*config.Error](err); ok {
-		return durable.Limits{}, Refuse(durable.ErrInvalid, fault.Field, "%v", fault)
+		return durable.Limits{}, durable.Refuse(durable.ErrInvalid, fault.Field, "%v", fault)
 	}
 	return durable.Limits{
 		MaxSteps:       l.Steps,
@@ -101,64 +97,13 @@ func (h *Host) checkOutputTo(to string) error {
 	_, key, err := config.SplitS3(to)
 	switch outputs := h.Config.Outputs; {
 	case outputs == "":
-		return Refuse(ErrForbidden, "output_to", "output_to needs an outputs prefix in the configuration, which has none")
+		return durable.Refuse(ErrForbidden, "output_to", "output_to needs an outputs prefix in the configuration, which has none")
 	case err != nil:
-		return Refuse(ErrForbidden, "output_to", "output_to: %v", err)
+		return durable.Refuse(ErrForbidden, "output_to", "output_to: %v", err)
 	case !strings.HasPrefix(to, outputs):
-		return Refuse(ErrForbidden, "output_to", "output_to must lie under %s", outputs)
+		return durable.Refuse(ErrForbidden, "output_to", "output_to must lie under %s", outputs)
 	case strings.HasSuffix(to, "/") || len(key) > maxKeyBytes:
-		return Refuse(durable.ErrInvalid, "output_to", "output_to must name an object, with a key of at most %d bytes", maxKeyBytes)
+		return durable.Refuse(durable.ErrInvalid, "output_to", "output_to must name an object, with a key of at most %d bytes", maxKeyBytes)
 	}
 	return nil
-}
-
-func checkPromptSize(field string, size int) error {
-	if size > MaxPromptBytes {
-		return Refuse(ErrTooLarge, field, "a prompt may have at most 1 MiB; pass long texts as its input or on a mount")
-	}
-	return nil
-}
-
-func (h *Host) prompt(ctx context.Context, request Request, tree tree) (string, error) {
-	switch {
-	case (request.Prompt == nil) == (request.PromptPath == ""):
-		return "", Refuse(durable.ErrInvalid, "prompt", "give exactly one of prompt and prompt_path")
-	case request.Prompt != nil:
-		return *request.Prompt, checkPromptSize("prompt", len(*request.Prompt))
-	}
-	path, err := vfs.Clean(request.PromptPath)
-	source, rest, mounted := tree.locate(path)
-	if err != nil || !mounted {
-		return "", Refuse(ErrForbidden, "prompt_path", "prompt_path %q is not on a mount", request.PromptPath)
-	}
-	backend, err := h.backend(source)
-	if err != nil {
-		return "", err
-	}
-	text, err := backend.Read(ctx, rest, vfs.Range{Length: MaxPromptBytes + 1})
-	if err == nil {
-		if err := checkPromptSize("prompt_path", len(text)); err != nil {
-			return "", err
-		}
-		err = vfs.CheckUTF8(rest, text)
-	}
-	return text, promptFault(path, err)
-}
-
-// promptFault blames the request unless reading again might work.
-func promptFault(path string, err error) error {
-	fault, ok := errors.AsType[*vfs.Error](err)
-	if !ok {
-		return err
-	}
-	shown := *fault
-	shown.Path = path
-	switch fault.Reason {
-	case vfs.IO, vfs.Other:
-		return fmt.Errorf("reading %s: %w", path, &shown)
-	case vfs.OutsideRoot, vfs.PermissionDenied:
-		return Refuse(ErrForbidden, "prompt_path", "prompt_path: %v", &shown)
-	default:
-		return Refuse(durable.ErrInvalid, "prompt_path", "prompt_path: %v", &shown)
-	}
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"runvil/internal/durable"
+	"runvil/internal/excerpt"
 	"runvil/internal/host"
 )
 
@@ -70,12 +70,7 @@ func (api *Handler) problemOf(ctx context.Context, err error) *Problem {
 }
 
 func invalid(field, format string, args ...any) error {
-	return host.Refuse(durable.ErrInvalid, field, format, args...)
+	return durable.Refuse(durable.ErrInvalid, field, format, args...)
 }
 
-func clip(text string) string {
-	if len(text) <= maxQuoted {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxQuoted], "") + "…"
-}
+func clip(text string) string { return excerpt.Of(text, maxQuoted) }

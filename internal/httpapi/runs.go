@@ -6,7 +6,6 @@ import (
 
 	"runvil/internal/durable"
 	"runvil/internal/host"
-	"runvil/vfs"
 )
 
 func (c *call) start() error {
@@ -109,64 +108,4 @@ func (c *call) check() error {
 		return err
 	}
 	return c.sendJSON(http.StatusOK, report)
-}
-
-func (c *call) result() error {
-	return c.sendMember("result", func(run *durable.Run) *string { return run.Result })
-}
-
-func (c *call) output() error {
-	return c.sendMember("output", func(run *durable.Run) *string { return run.Output })
-}
-
-func (c *call) sendMember(name string, member func(*durable.Run) *string) error {
-	run, err := c.host.Runs.Get(c.ctx, c.id)
-	if err != nil {
-		return err
-	}
-	if member(run) == nil {
-		return NewProblem(http.StatusNotFound, "the run is %s and has no %s", run.Status, name)
-	}
-	return c.sendRanged(textType, []byte(*member(run)))
-}
-
-func (c *call) prompt() error {
-	source, err := c.host.Runs.Prompt(c.ctx, c.id)
-	if err != nil {
-		return err
-	}
-	return c.sendRanged(textType, []byte(source))
-}
-
-// Listing is a directory of a run's store.
-type Listing struct {
-	Path    string  `json:"path"`
-	Entries []Entry `json:"entries"`
-}
-
-// Entry is one member of a Listing. Its type is "file" or "directory".
-type Entry struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-	Size int64  `json:"size"`
-}
-
-func (c *call) file() error {
-	file, err := c.host.Runs.File(c.ctx, c.id, c.query.Get("path"))
-	if err != nil {
-		return err
-	}
-	if !file.IsDir {
-		// A model may have written the file, so its name and its bytes decide nothing.
-		c.w.Header().Set("Content-Disposition", "attachment")
-		return c.sendRanged("application/octet-stream", []byte(file.Contents))
-	}
-	listing := Listing{Path: file.Path, Entries: make([]Entry, len(file.Entries))}
-	for i, entry := range file.Entries {
-		listing.Entries[i] = Entry{Name: entry.Name, Type: "file", Size: entry.Size}
-		if entry.Type == vfs.Directory {
-			listing.Entries[i].Type = "directory"
-		}
-	}
-	return c.sendJSON(http.StatusOK, listing)
 }

@@ -1,19 +1,15 @@
 package providers
 
 import (
-	"strings"
-
 	"runvil/engine/chat"
 )
 
 // echo answers with the text of the last message, for dry runs.
 func echo(req *chat.Request, onText func(string)) *chat.Reply {
-	var text strings.Builder
+	var text string
 	if n := len(req.Messages); n > 0 {
-		for _, part := range req.Messages[n-1].Content() {
-			text.WriteString(part.Text)
-		}
+		text = req.Messages[n-1].PlainText()
 	}
-	onText(text.String())
-	return &chat.Reply{Text: text.String(), FinishReason: chat.Stop}
+	onText(text)
+	return &chat.Reply{Text: text, FinishReason: chat.Stop}
 }

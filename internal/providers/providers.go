@@ -24,8 +24,8 @@ import (
 
 // The limits of a reply, unless Options sets others.
 const (
-	DefaultReceiveTimeout = 120 * time.Second
-	DefaultMaxReplyBytes  = 16 << 20
+	defaultReceiveTimeout = 120 * time.Second
+	defaultMaxReplyBytes  = 16 << 20
 )
 
 // Options configures a Client.
@@ -78,8 +78,8 @@ func (c *Client) Complete(ctx context.Context, req *chat.Request, onText func(st
 		Request:        req,
 		OnText:         onText,
 		Transport:      c.transport(),
-		ReceiveTimeout: cmp.Or(c.options.ReceiveTimeout, DefaultReceiveTimeout),
-		MaxReplyBytes:  cmp.Or(c.options.MaxReplyBytes, DefaultMaxReplyBytes),
+		ReceiveTimeout: cmp.Or(c.options.ReceiveTimeout, defaultReceiveTimeout),
+		MaxReplyBytes:  cmp.Or(c.options.MaxReplyBytes, defaultMaxReplyBytes),
 	}
 	reply, err := c.send(ctx, call)
 	if err == nil {

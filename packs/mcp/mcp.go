@@ -8,9 +8,6 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"slices"
-	"sync"
 
 	"runvil/packs"
 	"runvil/packs/internal/params"
@@ -83,71 +80,6 @@ func (p *pack) server(namespace string) (*server, error) {
 		return s, nil
 	}
 	return nil, packs.Errorf(packs.InvalidArguments, "there is no MCP namespace %q; list the namespaces with %s", namespace, listName)
-}
-
-// namespaceInfo and toolInfo are the listing's JSON.
-type namespaceInfo struct {
-	Namespace string     `json:"namespace"`
-	Status    string     `json:"status"`
-	Tools     []toolInfo `json:"tools,omitzero"`
-	Reason    string     `json:"reason,omitempty"`
-}
-
-type toolInfo struct {
-	Namespace   string `json:"namespace,omitempty"`
-	Name        string `json:"tool"`
-	Description string `json:"description"`
-	InputSchema any    `json:"inputSchema,omitempty"`
-}
-
-func (p *pack) list(ctx context.Context, arguments json.RawMessage) (string, error) {
-	args, err := listParams.Parse(arguments)
-	switch {
-	case err != nil:
-		return "", packs.Errorf(packs.InvalidArguments, "%s: %v", listName, err)
-	case !args.Has("namespace") && args.Has("toolName"):
-		return "", packs.Errorf(packs.InvalidArguments, "%s: `toolName` needs `namespace`", listName)
-	case !args.Has("namespace"):
-		return params.Encode(map[string]any{"namespaces": p.overview(ctx)})
-	}
-	s, err := p.server(args.String("namespace"))
-	if err != nil {
-		return "", err
-	}
-	info := s.describe(ctx)
-	if !args.Has("toolName") || info.Reason != "" {
-		return params.Encode(info)
-	}
-	tool, err := info.tool(args.String("toolName"))
-	if err != nil {
-		return "", err
-	}
-	tool.Namespace = info.Namespace
-	return params.Encode(tool)
-}
-
-// overview describes every server, without schemas. They connect in parallel.
-func (p *pack) overview(ctx context.Context) []namespaceInfo {
-	all := make([]namespaceInfo, len(p.servers))
-	var described sync.WaitGroup
-	for i, namespace := range slices.Sorted(maps.Keys(p.servers)) {
-		described.Go(func() {
-			all[i] = p.servers[namespace].describe(ctx)
-			all[i].Tools = slices.Clone(all[i].Tools)
-			for j := range all[i].Tools {
-				all[i].Tools[j].InputSchema = nil
-			}
-		})
-	}
-	described.Wait()
-	return all
-}
-
-func (n namespaceInfo) tool(name string) (toolInfo, error) {
-	if at := slices.IndexFunc(n.Tools, func(t toolInfo) bool { return t.Name == name }); at >= 0 {
-		return n.Tools[at], nil
-	}
-	return toolInfo{}, packs.Errorf(packs.InvalidArguments, "the MCP namespace %q has no tool %q; list its tools with %s", n.Namespace, name, listName)
 }
 
 func (p *pack) call(ctx context.Context, arguments json.RawMessage) (string, error) {

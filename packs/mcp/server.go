@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"runvil/packs"
 )
@@ -33,7 +33,7 @@ type server struct {
 	secrets secretSource
 
 	// turn is a lock on the fields below that a caller can give up waiting for.
-	turn    chan struct{}
+	turn    *semaphore.Weighted
 	session *session
 	// tools is not nil once the server has been ready.
 	tools   []toolInfo
@@ -42,26 +42,19 @@ type server struct {
 	retryAt time.Time
 }
 
-type session struct {
-	*sdk.ClientSession
-	endpoint *endpoint
-}
-
 func newServer(namespace string, entry json.RawMessage, secrets secretSource) *server {
-	s := &server{namespace: namespace, secrets: secrets, turn: make(chan struct{}, 1)}
+	s := &server{namespace: namespace, secrets: secrets, turn: semaphore.NewWeighted(1)}
 	s.settings, s.refusal = parseSettings(entry)
 	return s
 }
 
 // locked runs change while it has the turn.
 func (s *server) locked(ctx context.Context, change func() error) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-		return change()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer s.turn.Release(1)
+	return change()
 }
 
 // describe returns the server's status, and connects if it has never been ready.
@@ -177,35 +170,4 @@ func (s *server) call(ctx context.Context, tool string, arguments any) (string, 
 		kind = failure.Kind
 	}
 	return "", &packs.Error{Kind: kind, Message: fmt.Sprintf("the tool %q of the MCP namespace %q failed: %v", tool, s.namespace, err)}
-}
-
-// errNotRun marks a call that the server cannot have run, so that another
-// session may send it again.
-var errNotRun = errors.New("the call was not run")
-
-func (s *session) call(ctx context.Context, tool string, arguments any) (string, error) {
-	ctx, traffic := watch(ctx)
-	answer, err := s.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
-	// The bytes on the wire come first. The SDK refuses a whole result over one block
-	// of a kind that it does not know, rounds large numbers, and takes any object.
-	encoded := traffic.reply().Result
-	if encoded == nil && err == nil {
-		encoded, err = json.Marshal(answer)
-	}
-	if encoded == nil {
-		traffic.awaitCancellation()
-		failure := traffic.failure(err, s.endpoint)
-		if ctx.Err() == nil && traffic.endedWith(0, http.StatusUnauthorized, http.StatusNotFound) {
-			failure.Cause = errNotRun
-		}
-		return "", failure
-	}
-	var result toolResult
-	if err := json.Unmarshal(encoded, &result); err != nil || result.isEmpty() {
-		return "", packs.Errorf(packs.Backend, "the answer is not a tool result")
-	}
-	if result.IsError != nil && *result.IsError {
-		return "", packs.Errorf(packs.Backend, "%s", s.endpoint.redact(cmp.Or(result.text(), "the server gave no reason")))
-	}
-	return result.text(), nil
 }

@@ -1,6 +1,11 @@
 package std
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+
+	"runvil/packs"
+)
 
 // maxBodyBytes caps the output of ListDir, Grep and Glob.
 const maxBodyBytes = 15000
@@ -42,4 +47,8 @@ func plural(count int, one, many string) string {
 		return one
 	}
 	return many
+}
+
+func confirm(format string, args ...any) (packs.Output, error) {
+	return packs.Output{Text: fmt.Sprintf(format, args...), Trusted: true}, nil
 }

@@ -7,6 +7,7 @@ package std
 import (
 	"runvil/packs"
 	"runvil/packs/internal/filetool"
+	"runvil/packs/internal/params"
 )
 
 // New returns the Pack runvil/std.
@@ -21,3 +22,5 @@ const hiddenName = ".git"
 
 const patternHelp = "Only * (within a name) and ** (any number of directories) are special, and case counts. " +
 	"It is matched against the absolute path: from the root if it starts with /, otherwise at any depth."
+
+var changedPath = params.Param{Name: "path", Type: params.String, Required: true, Description: "The file's absolute path."}

@@ -9,12 +9,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"runvil/internal/awsenv"
@@ -83,7 +80,7 @@ func LoadConfig(path string, getenv func(string) string) (*config.Config, error)
 		{"DocumentsLocation", "RUNVIL_DOCUMENTS", func(source string) error { return settings.AddMount("/documents", source) }},
 		{"OutputsLocation", "RUNVIL_OUTPUTS", settings.SetOutputs},
 		{"DefaultModel", config.ModelVariable, settings.SetModel},
-		{"Approvers", "RUNVIL_APPROVERS", func(list string) error { return addApprovers(settings, list) }},
+		{"Approvers", "RUNVIL_APPROVERS", settings.AddApprovers},
 	} {
 		if value := getenv(parameter.variable); value != "" {
 			if err := parameter.apply(value); err != nil {
@@ -94,36 +91,10 @@ func LoadConfig(path string, getenv func(string) string) (*config.Config, error)
 	return settings, nil
 }
 
-func addApprovers(settings *config.Config, list string) error {
-	for approver := range strings.SplitSeq(list, ",") {
-		// Skipping an empty entry could leave the list empty, which lets everyone answer.
-		if approver = strings.TrimSpace(approver); !strings.HasPrefix(approver, "arn:") {
-			return fmt.Errorf("%q is not the ARN of an IAM user or role", approver)
-		}
-		settings.Approvers = append(settings.Approvers, approver)
-	}
-	return nil
-}
-
 // Explain words a failure of the storage, with advice when `sam local` runs the function.
 func Explain(err error) string {
 	if os.Getenv("AWS_SAM_LOCAL") != "true" {
 		return err.Error()
 	}
 	return fmt.Sprintf("%v; if the function cannot reach its storage, %s", err, localHint)
-}
-
-// LimitMemory makes the garbage collector work harder as the heap nears the function's memory, where it would
-// otherwise let the heap double. The quarter left over is for the program's code, and for the collector's lag.
-func LimitMemory() {
-	if megabytes := int64(lambdacontext.MemoryLimitInMB); megabytes > 0 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(megabytes << 20 * 3 / 4)
-	}
-}
-
-// Logger writes JSON lines to standard output, with the member names that Lambda's log filters expect. It becomes the
-// default logger too, so that the libraries' lines are JSON.
-func Logger() *slog.Logger {
-	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stdout, &slog.HandlerOptions{ReplaceAttr: lambdacontext.ReplaceAttr})))
-	return slog.Default()
 }

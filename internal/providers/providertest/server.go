@@ -23,10 +23,10 @@ import (
 	"runvil/internal/providers/settings"
 )
 
-// Key is the API key that the servers expect, and KeyVariable where Model finds it.
+// Key is the API key that the servers expect, and keyVariable where Model finds it.
 const (
 	Key         = "sk-stand-in-4f9c2e"
-	KeyVariable = "STAND_IN_KEY"
+	keyVariable = "STAND_IN_KEY"
 )
 
 // Usage is what every reply reports, in its provider's way of counting.
@@ -90,7 +90,7 @@ type Server struct {
 // Start runs a stand-in for the provider until the test ends.
 func Start(t testing.TB, provider string, script ...Reply) *Server {
 	t.Helper()
-	t.Setenv(KeyVariable, Key)
+	t.Setenv(keyVariable, Key)
 	s := &Server{t: t, provider: provider, script: script}
 	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
@@ -102,7 +102,7 @@ func Start(t testing.TB, provider string, script ...Reply) *Server {
 func (s *Server) Model(id string) settings.Model {
 	m := settings.Model{Provider: s.provider, ID: id, Connection: settings.Connection{BaseURL: s.URL}}
 	if s.provider != settings.Bedrock {
-		m.APIKey = "${env:" + KeyVariable + "}"
+		m.APIKey = "${env:" + keyVariable + "}"
 	}
 	return m
 }

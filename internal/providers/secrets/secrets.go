@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // lifetime bounds how long a rotated secret goes unnoticed.
@@ -40,7 +42,7 @@ type Resolver struct {
 }
 
 type entry struct {
-	fetching chan struct{} // a lock that a waiter can give up on
+	fetching *semaphore.Weighted // a lock that a waiter can give up on
 	value    string
 	expires  time.Time
 }
@@ -92,17 +94,15 @@ func (r *Resolver) secret(ctx context.Context, name string) (string, error) {
 	r.mu.Lock()
 	e := r.cache[name]
 	if e == nil {
-		e = &entry{fetching: make(chan struct{}, 1)}
+		e = &entry{fetching: semaphore.NewWeighted(1)}
 		r.cache[name] = e
 	}
 	r.mu.Unlock()
 
-	select {
-	case e.fetching <- struct{}{}:
-		defer func() { <-e.fetching }()
-	case <-ctx.Done():
-		return "", ctx.Err()
+	if err := e.fetching.Acquire(ctx, 1); err != nil {
+		return "", err
 	}
+	defer e.fetching.Release(1)
 	if time.Now().After(e.expires) {
 		value, err := r.fetch(ctx, name)
 		if err != nil {

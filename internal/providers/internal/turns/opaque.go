@@ -35,7 +35,7 @@ func keep(blocks []Block, reply *chat.Reply) string {
 			list[i] = kept{Kind: b.Kind, Text: b.Text, Signature: b.Signature, Data: b.Data}
 		}
 	}
-	stored, _ := json.Marshal(list) //nolint:errchkjson // Strings, numbers and bytes always encode.
+	stored, _ := json.Marshal(list) // Strings, numbers and bytes always encode.
 	return string(stored)
 }
 

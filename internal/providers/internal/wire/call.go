@@ -7,14 +7,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"runvil/engine/chat"
-	"runvil/internal/providers/settings"
 )
 
 // drainTime bounds the wait for a body's end once the reply is complete.
@@ -38,40 +35,6 @@ type Call struct {
 	broken atomic.Pointer[chat.Failure]
 	sent   bool
 	body   *body
-}
-
-// Service names a provider's own endpoint and its usual environment variables.
-type Service struct {
-	URL, URLVariable, KeyVariable string
-}
-
-// Hosts reports whether address is the provider's own, or a regional form of it.
-func (s Service) Hosts(address string) bool {
-	own, _ := url.Parse(s.URL)
-	u, err := url.Parse(address)
-	return err == nil && u.Scheme == "https" && strings.HasSuffix("."+strings.ToLower(u.Hostname()), "."+own.Host)
-}
-
-// UseEnvironment fills in what the configuration left out. The environment's key
-// goes to the provider or to the environment's own address, and never to a
-// third party that the configuration names.
-func (c *Call) UseEnvironment(s Service) error {
-	if c.Key == "" && (c.BaseURL == "" || s.Hosts(c.BaseURL)) {
-		c.Key = strings.TrimSpace(os.Getenv(s.KeyVariable))
-	}
-	if c.BaseURL == "" {
-		c.BaseURL = strings.TrimSpace(os.Getenv(s.URLVariable))
-	}
-	if c.BaseURL == "" {
-		c.BaseURL = s.URL
-	}
-	if c.Key == "" && s.Hosts(c.BaseURL) {
-		return Fail(chat.Unavailable, "no API key: set %s, or give the role %s an api_key", s.KeyVariable, c.Role)
-	}
-	if err := settings.CheckBaseURL(c.BaseURL); err != nil {
-		return Fail(chat.Unavailable, "%s is not a usable %v", s.URLVariable, err)
-	}
-	return nil
 }
 
 // Do sends the request. Any status but a success is an error, so a redirect

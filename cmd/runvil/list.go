@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"runvil/internal/durable"
+)
+
+type listCommand struct {
+	Status string `placeholder:"STATUS" help:"Only runs that are running, waiting, completed, failed or cancelled."`
+	Max    uint   `default:"100" placeholder:"N" help:"The most runs to list, or 0 for all (default: 100)."`
+}
+
+func (listCommand) Help() string {
+	return example("A run whose process was killed shows as running until it is resumed.", "runvil list --status waiting")
+}
+
+func (l listCommand) Run(ctx context.Context, o *options) error {
+	return o.reading(ctx, func(c *connection) error {
+		runs, err := l.collect(ctx, c)
+		if err != nil {
+			return err
+		}
+		if o.JSON {
+			return printJSON(durable.RunPage{Runs: runs})
+		}
+		rows := []string{"ID\tSTATUS\tSTARTED\tSTEPS\tTOKENS\tNAME\n"}
+		for _, run := range runs {
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d\t%d\t%s\n", run.ID, run.Status, run.CreatedAt.Local().Format(time.DateTime),
+				run.Usage.Steps, run.Usage.InputTokens+run.Usage.OutputTokens, oneLine(run.Name)))
+		}
+		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		_, err = table.Write([]byte(strings.Join(rows, "")))
+		return cmp.Or(err, table.Flush())
+	})
+}
+
+func (l listCommand) collect(ctx context.Context, c *connection) ([]*durable.Run, error) {
+	runs := []*durable.Run{}
+	for cursor := ""; ; {
+		page, err := c.List(ctx, l.Status, cursor)
+		if err != nil {
+			return nil, err
+		}
+		runs, cursor = append(runs, page.Runs...), page.Cursor
+		if l.Max > 0 && uint(len(runs)) > l.Max {
+			say("These are the newest %d runs; --max 0 lists all.", l.Max)
+			return runs[:l.Max], nil
+		}
+		if cursor == "" {
+			return runs, nil
+		}
+	}
+}

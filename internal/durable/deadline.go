@@ -1,0 +1,28 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// wrapUpTime is kept at the end of an invocation to save what it did.
+const wrapUpTime = 20 * time.Second
+
+// errOutOfTime hands the rest of a job to a fresh invocation.
+var errOutOfTime = errors.New("the invocation is nearly over")
+
+// withinInvocation bounds outside work, so that its failure can still be recorded.
+func withinInvocation(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return ctx, func() {}
+	}
+	return context.WithDeadlineCause(ctx, deadline.Add(-min(wrapUpTime, time.Until(deadline)/5)), errOutOfTime)
+}
+
+// hasTimeToAdvance is false when a call has used most of the invocation and left too little for Lua.
+func (t *turn) hasTimeToAdvance(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return !ok || time.Until(deadline) > min(time.Minute+t.settings.Limits.Engine.LuaTime, deadline.Sub(t.began)/2)
+}

@@ -1,0 +1,40 @@
+package host
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"runvil/internal/durable"
+)
+
+// Answer answers a run's question, if the caller may.
+func (h *Host) Answer(ctx context.Context, id, question, text string) (*durable.Run, error) {
+	caller, approvers := CallerOf(ctx), h.Config.Approvers
+	switch {
+	case len(approvers) == 0 || caller.Owner:
+	case caller.Identity == "":
+		return nil, durable.Refuse(ErrForbidden, "", "only the configured approvers may answer, and this request carries no IAM identity")
+	case !slices.ContainsFunc(approvers, func(approver string) bool { return names(approver, caller.Identity) }):
+		return nil, durable.Refuse(ErrForbidden, "", "%s is not one of the configured approvers", caller.Identity)
+	}
+	return h.Runs.Answer(ctx, id, question, text, caller.Identity)
+}
+
+var roleARN = regexp.MustCompile(`^arn:([^:]+):iam::([^:]+):role/(?:.*/)?([^/]+)$`)
+
+// names reports whether an approver, in which * stands for any text, names an
+// identity. A role calls under the ARN of a session, which omits the role's path.
+func names(approver, identity string) bool {
+	// Without its path, role/team/* would stand for every role of the account.
+	if role := roleARN.FindStringSubmatch(approver); role != nil && (!strings.Contains(role[3], "*") || strings.Count(approver, "/") == 1) {
+		session := strings.Join([]string{"arn", role[1], "sts", "", role[2], "assumed-role/" + role[3] + "/*"}, ":")
+		if names(session, identity) {
+			return true
+		}
+	}
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(approver), `\*`, ".*") + "$"
+	matched, err := regexp.MatchString(pattern, identity)
+	return matched && err == nil
+}

@@ -1,0 +1,77 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"runvil/engine/check"
+	"runvil/internal/durable"
+	"runvil/vfs"
+)
+
+// MaxPromptBytes is the size of the largest prompt file.
+const MaxPromptBytes = 1 << 20
+
+func checkPromptSize(field string, size int) error {
+	if size > MaxPromptBytes {
+		return durable.Refuse(ErrTooLarge, field, "a prompt may have at most 1 MiB; pass long texts as its input or on a mount")
+	}
+	return nil
+}
+
+func (h *Host) prompt(ctx context.Context, request Request, tree tree) (string, error) {
+	switch {
+	case (request.Prompt == nil) == (request.PromptPath == ""):
+		return "", durable.Refuse(durable.ErrInvalid, "prompt", "give exactly one of prompt and prompt_path")
+	case request.Prompt != nil:
+		return *request.Prompt, checkPromptSize("prompt", len(*request.Prompt))
+	}
+	path, err := vfs.Clean(request.PromptPath)
+	source, rest, mounted := tree.locate(path)
+	if err != nil || !mounted {
+		return "", durable.Refuse(ErrForbidden, "prompt_path", "prompt_path %q is not on a mount", request.PromptPath)
+	}
+	backend, err := h.backend(source)
+	if err != nil {
+		return "", err
+	}
+	text, err := backend.Read(ctx, rest, vfs.Range{Length: MaxPromptBytes + 1})
+	if err == nil {
+		if err := checkPromptSize("prompt_path", len(text)); err != nil {
+			return "", err
+		}
+		err = vfs.CheckUTF8(rest, text)
+	}
+	return text, promptFault(path, err)
+}
+
+// promptFault blames the request unless reading again might work.
+func promptFault(path string, err error) error {
+	fault, ok := errors.AsType[*vfs.Error](err)
+	if !ok {
+		return err
+	}
+	shown := *fault
+	shown.Path = path
+	switch fault.Reason {
+	case vfs.IO, vfs.Other:
+		return fmt.Errorf("reading %s: %w", path, &shown)
+	case vfs.OutsideRoot, vfs.PermissionDenied:
+		return durable.Refuse(ErrForbidden, "prompt_path", "prompt_path: %v", &shown)
+	default:
+		return durable.Refuse(durable.ErrInvalid, "prompt_path", "prompt_path: %v", &shown)
+	}
+}
+
+// Check finds the mistakes in a prompt, given the Packs that a run would have.
+func (h *Host) Check(prompt string) (check.Report, error) {
+	if err := checkPromptSize("prompt", len(prompt)); err != nil {
+		return check.Report{}, err
+	}
+	catalog, err := h.catalog()
+	if err != nil {
+		return check.Report{}, fmt.Errorf("installing the Packs: %w", err)
+	}
+	return check.Prompt(prompt, check.Host{Packs: catalog}), nil
+}

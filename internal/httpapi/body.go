@@ -1,0 +1,114 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"runvil/internal/host"
+)
+
+// members maps each member that a body may have to where its value goes.
+type members map[string]any
+
+// anyText is a string, or any other JSON value standing for its own text.
+type anyText string
+
+func (t *anyText) UnmarshalJSON(value []byte) error {
+	if value[0] == '"' || string(value) == "null" {
+		return json.Unmarshal(value, (*string)(t))
+	}
+	*t = anyText(value)
+	return nil
+}
+
+// body reads one byte more than a body may have, so that decode can tell.
+func (c *call) body() ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(c.r.Body, c.options.BodyBytes+1))
+	if err != nil {
+		return nil, invalid("", "the body could not be read: %v", err)
+	}
+	return body, nil
+}
+
+func (c *call) readBody(into members) error {
+	body, err := c.body()
+	if err != nil {
+		return err
+	}
+	return c.decode(body, into)
+}
+
+// decode reads a JSON object, member by member so that a fault has a name. An
+// empty body is {}, and a null member is an absent one.
+func (api *Handler) decode(body []byte, into members) error {
+	if int64(len(body)) > api.options.BodyBytes {
+		return BodyTooLarge(api.options.BodyBytes)
+	}
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	if !utf8.Valid(body) {
+		return invalid("", "the body is not UTF-8 text")
+	}
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil
+	}
+	var values map[string]json.RawMessage
+	err := json.Unmarshal(body, &values)
+	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return invalid("", "the body is not JSON: %v, at byte %d", fault, fault.Offset)
+	}
+	if err != nil || values == nil {
+		return invalid("", "the body must be a JSON object")
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if into[name] == nil {
+			return invalid(name, "unknown field %q; %s", name, offer(slices.Sorted(maps.Keys(into))))
+		}
+		if json.Unmarshal(values[name], into[name]) != nil {
+			return invalid(name, "%s must be %s", name, describe(into[name]))
+		}
+	}
+	return nil
+}
+
+func describe(target any) string {
+	switch target.(type) {
+	case **int64:
+		return "a whole number"
+	case *map[string]int64:
+		return "an object whose members are whole numbers"
+	case *map[string]string:
+		return "an object whose members are strings"
+	default:
+		return "a string"
+	}
+}
+
+func (api *Handler) startRequest(body []byte) (host.Request, error) {
+	var r host.Request
+	var id *string
+	err := api.decode(body, members{
+		"id": &id, "prompt": &r.Prompt, "prompt_path": &r.PromptPath, "args": (*anyText)(&r.Args),
+		"input": &r.Input, "mounts": &r.Mounts, "limits": &r.Limits, "output_to": &r.OutputTo,
+	})
+	if err == nil {
+		r.ID, err = chosenID(id)
+	}
+	return r, err
+}
+
+// chosenID refuses "", which is likely an unset variable and would make every repeat a new run.
+func chosenID(id *string) (string, error) {
+	switch {
+	case id == nil:
+		return "", nil
+	case *id == "":
+		return "", invalid("id", "id is empty; leave it out to get a random one")
+	default:
+		return *id, nil
+	}
+}
