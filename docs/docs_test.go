@@ -8,18 +8,15 @@ import (
 	"runvil/docs"
 	"runvil/engine"
 	"runvil/internal/config"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 )
 
 func TestReferenceNamesEveryGlobalAndTool(t *testing.T) {
 	page, err := fs.ReadFile(docs.LanguageGuide, "language.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	catalog, err := host.Catalog(&config.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	var names []string
 	for _, tool := range catalog.Snapshot(nil).Catalog {
 		names = append(names, tool.ID)

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,22 +12,16 @@ import (
 
 	"runvil/e2e/internal/iam"
 	"runvil/internal/awstest"
+	"runvil/internal/awstest/stack"
 	"runvil/internal/durable"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
 
 // Lambda makes some of these calls itself. The stand-ins of internal/providers test the rest.
 var unrecordable = []string{
 	"logs:CreateLogStream", "logs:PutLogEvents", "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes",
 	"bedrock:InvokeModel", "bedrock:InvokeModelWithResponseStream",
-}
-
-// noise is text that compresses little, so that a run's state overflows into the bucket.
-func noise(size int) string {
-	var text strings.Builder
-	for text.Len() < size {
-		text.WriteString(rand.Text())
-	}
-	return text.String()[:size]
 }
 
 // Every system checks that its calls are allowed. This one uses every feature, and checks the converse.
@@ -38,13 +31,13 @@ func TestEveryGrantIsUsed(t *testing.T) {
 	documents, outputs, bus, secret := cloud.Bucket(t), cloud.Bucket(t), listen(t, cloud), "runvil/"+awstest.Name("key")
 	_, err := secretsmanager.NewFromConfig(cloud.Config).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: &secret, SecretString: new("CONFIDENTIAL-key")})
-	check(t, err)
+	expect.OK(t, err)
 	s := startSystem(t, setup{
 		parameters: map[string]string{
 			"DocumentsLocation": "s3://" + documents + "/in/", "OutputsLocation": "s3://" + outputs + "/out/", "EventBusName": bus.bus,
 		},
 		apiKey: "${secret:" + secret + "}",
-		answer: func(context.Context, string) string { return "CONFIDENTIAL reply " + noise(1<<20) },
+		answer: func(context.Context, string) string { return "CONFIDENTIAL reply " + testtext.Noise(1<<20) },
 	})
 	prompt := script(`
 log('CONFIDENTIAL log')
@@ -61,7 +54,7 @@ return 'CONFIDENTIAL result'`)
 		s.succeed("POST", "/runs/"+id+"/answers", object{"question": s.await(id, durable.Waiting).Questions[0].ID, "text": text})
 	}
 
-	id := s.start(object{"prompt_path": "/documents/tour.md", "args": noise(1 << 20), "output_to": "s3://" + outputs + "/out/a.txt"})
+	id := s.start(object{"prompt_path": "/documents/tour.md", "args": testtext.Noise(1 << 20), "output_to": "s3://" + outputs + "/out/a.txt"})
 	step := s.await(id, durable.Waiting).Usage.Steps
 	answer(id, "CONFIDENTIAL answer")
 	if run := s.await(id, durable.Completed); run.StartedBy != alice {
@@ -73,15 +66,15 @@ return 'CONFIDENTIAL result'`)
 	}
 
 	_, reply := s.request(reviewer, "POST", "/runs/"+id+"/fork", object{"step": step})
-	fork := decode[durable.Run](t, reply)
+	fork := expect.JSON[durable.Run](t, reply)
 	answer(fork.ID, "fail")
 	if run := s.await(fork.ID, durable.Failed); run.StartedBy != reviewer {
 		t.Errorf("the fork was started by %q", run.StartedBy)
 	}
 
 	reply, err = s.api.Invoke("", encode(t, object{"prompt_path": "/content/tour.md"}))
-	check(t, err)
-	direct := decode[durable.Run](t, reply).ID
+	expect.OK(t, err)
+	direct := expect.JSON[durable.Run](t, reply).ID
 	s.await(direct, durable.Waiting)
 	s.request(reviewer, "POST", "/runs/"+direct+"/cancel", nil)
 	if run := s.await(direct, durable.Cancelled); run.StartedBy != "direct-invocation" || run.CancelledBy != reviewer {
@@ -127,8 +120,8 @@ func checkLogs(s *system, id string) {
 		if strings.Contains(line, "CONFIDENTIAL") {
 			t.Errorf("the log holds a run's text: %s", tail(line))
 		}
-		fields := decode[object](t, []byte(line))
-		embedded := decode[struct {
+		fields := expect.JSON[object](t, []byte(line))
+		embedded := expect.JSON[struct {
 			AWS struct {
 				CloudWatchMetrics []struct{ Metrics []struct{ Name string } }
 			} `json:"_aws"`
@@ -163,5 +156,23 @@ func TestRequestsStayInsideTheStack(t *testing.T) {
 		if status, reply := s.request(alice, "POST", "/runs", body); status != http.StatusForbidden {
 			t.Errorf("%v got %d %s", body, status, reply)
 		}
+	}
+}
+
+// roles maps each function's AWS_SDK_UA_APP_ID to its role.
+var roles = map[string]string{"runvil-api": "ApiRole", "runvil-step": "StepRole"}
+
+func checkAllowed(t *testing.T, deployed *stack.Stack, recorder *iam.Recorder) {
+	t.Helper()
+	for application, role := range roles {
+		policy := iam.Of(deployed.Resources(), role)
+		for _, request := range recorder.Needed(application) {
+			if !policy.Allows(request) {
+				t.Errorf("%s does not allow %+v", role, request)
+			}
+		}
+	}
+	if unclaimed := recorder.Needed(""); len(unclaimed) > 0 {
+		t.Errorf("calls that name no function: %+v", unclaimed)
 	}
 }

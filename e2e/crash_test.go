@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"runvil/internal/durable"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
 
 // Each reply is unique, so a run that applied two answers to one call, or appended twice, shows it.
@@ -27,7 +29,7 @@ for _, arm in ipairs(tasks.fanout('### Arm', { 1, 2 })) do
   store.append('replies.txt', arm.text .. '\n')
 end
 return table.concat(replies, '\n') .. '\n'`,
-	section("### Arm", `return models.infer(args .. ' arm ' .. item)`))
+	testtext.Section("### Arm", `return models.infer(args .. ' arm ' .. item)`))
 
 func TestKilledStepsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
@@ -144,7 +146,7 @@ func TestDuplicateMessageStartsNoSecondCall(t *testing.T) {
 	receive(t, arrived)
 	for range 3 {
 		_, err := s.step.Invoke("", encode(t, object{"Records": []object{{"messageId": "copy", "body": s.step.LastBody()}}}))
-		check(t, err)
+		expect.OK(t, err)
 	}
 	finish()
 	if got := s.result(id); got != "once" || len(s.model.calls()) != 1 {
@@ -159,11 +161,11 @@ func TestDeadLetterFailsItsRun(t *testing.T) {
 	// MiniStack drops the template's redrive policy, so the test moves the message.
 	client := s.Cloud.SQS()
 	received, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: new(s.Physical["Queue"])})
-	check(t, err)
+	expect.OK(t, err)
 	_, err = client.SendMessage(t.Context(), &sqs.SendMessageInput{
 		QueueUrl: new(s.Physical["DeadLetterQueue"]), MessageBody: received.Messages[0].Body,
 	})
-	check(t, err)
+	expect.OK(t, err)
 
 	if run := s.await(id, durable.Failed); run.Error.Kind != "Internal" {
 		t.Errorf("the run failed with %+v", run.Error)

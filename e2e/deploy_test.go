@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,6 +17,7 @@ import (
 	"runvil/internal/awstest"
 	"runvil/internal/awstest/stack"
 	"runvil/internal/durable"
+	"runvil/internal/expect"
 	"runvil/internal/testtools"
 )
 
@@ -36,7 +36,7 @@ func TestDeployedStackRunsAPrompt(t *testing.T) {
 	sources := uploadNetHTTP(t, deployed)
 
 	prompt, err := os.ReadFile("testdata/survey.md")
-	check(t, err)
+	expect.OK(t, err)
 	body := encode(t, object{"id": "survey", "prompt": string(prompt), "args": strings.Join(surveyed, " ")})
 	if status, reply := callURL(t, deployed, unsigned, "POST", "runs", body); status != http.StatusForbidden {
 		t.Fatalf("an unsigned request got %d %s", status, reply)
@@ -47,7 +47,7 @@ func TestDeployedStackRunsAPrompt(t *testing.T) {
 	var run durable.Run
 	eventually(t, "the run ends", func() bool {
 		_, reply := callURL(t, deployed, signed, "GET", "runs/survey?wait=30", nil)
-		run = decode[durable.Run](t, reply)
+		run = expect.JSON[durable.Run](t, reply)
 		return run.Status != durable.Running
 	})
 	if run.Status != durable.Completed {
@@ -86,18 +86,18 @@ func samDeploy(t *testing.T, config string) (*stack.Stack, *iam.Recorder) {
 	proxy := httptest.NewUnstartedServer(recorder)
 	t.Cleanup(proxy.Close)
 	emulator, err := awstest.Launch(t.Context(), "127.0.0.1:0", "AWS_ENDPOINT_URL=http://"+proxy.Listener.Addr().String())
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(emulator.Close)
 	proxy.Start()
 
 	configFile := filepath.Join(t.TempDir(), "runvil.yaml")
-	check(t, os.WriteFile(configFile, []byte(config), 0o600))
+	expect.OK(t, os.WriteFile(configFile, []byte(config), 0o600))
 	sam := newSam(t, emulator.Endpoint)
 	sam.build(append(thisMachine, "LAMBDA_CONFIG="+configFile)...)
 	printed := string(sam.run("y\n", append([]string{"deploy"}, sam.built()...)...))
 
 	deployed, err := stack.Open(t.Context(), awstest.At(emulator.Endpoint), "runvil")
-	check(t, err)
+	expect.OK(t, err)
 	for _, output := range []string{"ApiUrl", "ContentBucket", "CallerPolicyArn"} {
 		if deployed.Outputs[output] == "" || !strings.Contains(printed, output) {
 			t.Fatalf("sam deploy did not print %s:\n%s", output, printed)
@@ -108,14 +108,14 @@ func samDeploy(t *testing.T, config string) (*stack.Stack, *iam.Recorder) {
 
 // uploadNetHTTP puts Go's own net/http package in the content bucket, and returns its files by name.
 func uploadNetHTTP(t *testing.T, deployed *stack.Stack) map[string]string {
-	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	check(t, err)
-	paths, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(goroot)), "src/net/http/*.go"))
-	check(t, err)
+	goroot, err := testtools.GoRoot()
+	expect.OK(t, err)
+	paths, err := filepath.Glob(filepath.Join(goroot, "src/net/http/*.go"))
+	expect.OK(t, err)
 	sources := map[string]string{}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		check(t, err)
+		expect.OK(t, err)
 		sources[filepath.Base(path)] = string(text)
 		deployed.Cloud.Put(t, deployed.Outputs["ContentBucket"], "net/http/"+filepath.Base(path), string(text))
 	}
@@ -128,18 +128,18 @@ const signed, unsigned = true, false
 func callURL(t *testing.T, deployed *stack.Stack, sign bool, method, target string, body []byte) (int, []byte) {
 	t.Helper()
 	functionURL, err := url.Parse(deployed.Outputs["ApiUrl"])
-	check(t, err)
+	expect.OK(t, err)
 	request, err := http.NewRequestWithContext(t.Context(), method, deployed.Cloud.Endpoint+"/"+target, bytes.NewReader(body))
-	check(t, err)
+	expect.OK(t, err)
 	request.Host = functionURL.Host
 	request.Header.Set("Content-Type", "application/json")
 	if sign {
-		check(t, deployed.Cloud.Sign(request, "lambda", body))
+		expect.OK(t, deployed.Cloud.Sign(request, "lambda", body))
 	}
 	response, err := http.DefaultClient.Do(request)
-	check(t, err)
+	expect.OK(t, err)
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)
-	check(t, err)
+	expect.OK(t, err)
 	return response.StatusCode, reply
 }

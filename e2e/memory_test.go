@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"runvil/internal/durable"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
 
 const functionMemory = 512 << 20
@@ -88,7 +90,7 @@ for i = 1, 3 do replies[i] = models.infer('15') end
 return #replies[1] + #replies[2] + #replies[3]`},
 
 	{name: "arms that each fill a state", want: overStateLimit, lua: `tasks.fanout('### Arm', { 1, 2, 3, 4, 5, 6, 7, 8 })`,
-		sections: []string{section("### Arm", heavyLibrary+`
+		sections: []string{testtext.Section("### Arm", heavyLibrary+`
 local rows = fill(function(i) return { i } end)
 models.infer('pause')`)}},
 
@@ -103,7 +105,7 @@ func heavyModel(_ context.Context, message string) string {
 	if _, err := fmt.Sscan(message, &megabytes); err != nil {
 		return "ok"
 	}
-	return noise(megabytes << 20)
+	return testtext.Noise(megabytes << 20)
 }
 
 // runHeavy runs the cases in turn, so that each meets whatever the earlier ones left in the processes' caches.
@@ -138,7 +140,7 @@ func (s *system) readPages(id, view string) {
 		} else if status != http.StatusOK {
 			s.t.Fatalf("the %s gave %d %s", view, status, reply)
 		}
-		next := decode[struct{ Cursor string }](s.t, reply).Cursor
+		next := expect.JSON[struct{ Cursor string }](s.t, reply).Cursor
 		if next == cursor {
 			return
 		}

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"runvil/engine/chat"
+	"runvil/internal/conformance"
 )
 
 // answerer gives a model's reply to the last message of a request. Its context ends when the caller goes away.
@@ -59,13 +62,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Unlock()
 
 	reply := []rune(m.answer(r.Context(), message))
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(format string, args ...any) { _, _ = fmt.Fprintf(w, "data: "+format+"\n\n", args...) }
+	stream := conformance.NewStream(w, "scripted")
 	for piece := range slices.Chunk(reply, 64<<10) {
-		quoted, _ := json.Marshal(string(piece))
-		send(`{"model":"scripted","choices":[{"index":0,"delta":{"content":%s}}]}`, quoted)
+		stream.Text(string(piece))
 	}
-	send(`{"model":"scripted","choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`)
-	send(`{"model":"scripted","choices":[],"usage":{"prompt_tokens":10,"completion_tokens":3,"total_tokens":13}}`)
-	send("[DONE]")
+	stream.End(&chat.Reply{Usage: &chat.Usage{Input: 10, Output: 3}})
 }

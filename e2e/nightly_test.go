@@ -11,14 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
-	bustypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"runvil/internal/awstest"
+	"runvil/internal/awstest/sandbox"
 	"runvil/internal/awstest/stack"
 	"runvil/internal/durable"
+	"runvil/internal/expect"
 )
 
 const (
@@ -54,7 +53,7 @@ func startNightly(t *testing.T, args string, intercept func(http.Handler) http.H
 		intercept: intercept,
 	})
 	prompt, err := os.ReadFile("../examples/nightly.md")
-	check(t, err)
+	expect.OK(t, err)
 	cloud.Put(t, n.Outputs["ContentBucket"], "nightly.md", string(prompt))
 	return n
 }
@@ -69,8 +68,8 @@ func (n nightly) tick() durable.Run {
 	input := strings.ReplaceAll(stack.At(target, "Input").(string), "<aws.scheduler.scheduled-time>", tickTime)
 	qualifier := strings.TrimPrefix(stack.At(target, "Arn").(string), n.api.ARN+":")
 	reply, err := n.api.Invoke(qualifier, []byte(input))
-	check(n.t, err)
-	return decode[durable.Run](n.t, reply)
+	expect.OK(n.t, err)
+	return expect.JSON[durable.Run](n.t, reply)
 }
 
 func (n nightly) report() (string, error) {
@@ -138,7 +137,7 @@ func TestNightlyJobReviewsApprovesAndDelivers(t *testing.T) {
 	if status, reply := n.request(alice, "POST", "/runs/"+tickRun+"/answers", approval); status != http.StatusForbidden {
 		t.Fatalf("a caller who is no approver got %d %s", status, reply)
 	}
-	forged := urlEvent(t, reviewer, "POST", "/runs/"+tickRun+"/answers", approval)
+	forged := sandbox.URLEvent(reviewer, "POST", "/runs/"+tickRun+"/answers", encode(t, approval))
 	if reply, err := n.api.Invoke("start", forged); err == nil || n.get(tickRun).Status != durable.Waiting {
 		t.Fatalf("an approval through the start alias got %s", reply)
 	}
@@ -148,7 +147,7 @@ func TestNightlyJobReviewsApprovesAndDelivers(t *testing.T) {
 
 	ended := n.listener.await("Run Ended")
 	report, err := n.report()
-	check(t, err)
+	expect.OK(t, err)
 	if ended.ID != tickRun || ended.Status != durable.Completed || ended.Delivery.Status != "delivered" {
 		t.Errorf("the end's event is %+v", ended)
 	}
@@ -174,7 +173,7 @@ func TestNightlyJobReviewsApprovesAndDelivers(t *testing.T) {
 			t.Errorf("no error names %s in:\n%s", path, problems)
 		}
 	}
-	if listed := decode[durable.RunPage](t, n.succeed("GET", "/runs", nil)); len(listed.Runs) != 1 {
+	if listed := expect.JSON[durable.RunPage](t, n.succeed("GET", "/runs", nil)); len(listed.Runs) != 1 {
 		t.Errorf("two deliveries of one tick made %d runs", len(listed.Runs))
 	}
 	if usage := n.get(tickRun).Usage.Roles["default"]; usage.ModelCalls != 300 || usage.InputTokens != 3000 {
@@ -198,47 +197,4 @@ func TestNightlyJobDeliversNothingUnapproved(t *testing.T) {
 	if _, err := n.report(); err == nil {
 		t.Error("the report was delivered")
 	}
-}
-
-// listener is another system, which hears the bus through a rule and a queue.
-type listener struct {
-	t          *testing.T
-	cloud      *awstest.Cloud
-	bus, queue string
-	heard      map[string]durable.Notice
-}
-
-func listen(t *testing.T, cloud *awstest.Cloud) *listener {
-	l := &listener{t: t, cloud: cloud, bus: awstest.Name("bus"), queue: cloud.Queue(t), heard: map[string]durable.Notice{}}
-	client := eventbridge.NewFromConfig(cloud.Config)
-	_, err := client.CreateEventBus(t.Context(), &eventbridge.CreateEventBusInput{Name: &l.bus})
-	check(t, err)
-	_, err = client.PutRule(t.Context(), &eventbridge.PutRuleInput{
-		Name: &l.bus, EventBusName: &l.bus, EventPattern: new(`{"source": ["runvil"]}`),
-	})
-	check(t, err)
-	_, err = client.PutTargets(t.Context(), &eventbridge.PutTargetsInput{
-		Rule: &l.bus, EventBusName: &l.bus, Targets: []bustypes.Target{{Id: new("queue"), Arn: new(stack.QueueARN(l.queue))}},
-	})
-	check(t, err)
-	return l
-}
-
-// await returns the latest event of a type, once there is one.
-func (l *listener) await(detailType string) durable.Notice {
-	l.t.Helper()
-	eventually(l.t, "the bus hears "+detailType, func() bool {
-		received, err := l.cloud.SQS().ReceiveMessage(l.t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &l.queue, VisibilityTimeout: 3600})
-		check(l.t, err)
-		for _, message := range received.Messages {
-			event := decode[struct {
-				Type   string `json:"detail-type"`
-				Detail durable.Notice
-			}](l.t, []byte(*message.Body))
-			l.heard[event.Type] = event.Detail
-		}
-		_, heard := l.heard[detailType]
-		return heard
-	})
-	return l.heard[detailType]
 }

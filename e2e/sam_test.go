@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"runvil/internal/awstest"
+	"runvil/internal/expect"
 	"runvil/internal/testtools"
 )
 
@@ -21,7 +22,7 @@ type sam struct {
 
 func newSam(t *testing.T, endpoint string) sam {
 	settings, err := filepath.Abs("testdata/sam")
-	check(t, err)
+	expect.OK(t, err)
 	// Those settings keep SAM from looking for a newer version of itself.
 	env := append(awstest.Environ(endpoint), "__SAM_CLI_APP_DIR="+settings)
 	return sam{t: t, program: testtools.Need(t, "sam"), env: env, buildDir: filepath.Join(t.TempDir(), "build")}
@@ -36,7 +37,7 @@ func (s sam) build(env ...string) {
 // built returns the arguments that point a command at the build, and at the repository's own samconfig.toml.
 func (s sam) built() []string {
 	config, err := filepath.Abs("../samconfig.toml")
-	check(s.t, err)
+	expect.OK(s.t, err)
 	return []string{"--template", filepath.Join(s.buildDir, "template.yaml"), "--config-file", config}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"runvil/internal/durable"
+	"runvil/internal/expect"
 )
 
 // RUNVIL_INVOKE_IMAGE may name a local image to use in place of AWS's, where that cannot be pulled.
@@ -38,17 +39,17 @@ func TestSamLocalStartsAndAdvancesARun(t *testing.T) {
 
 	withStorage := []string{"--env-vars", startLocal(t)}
 	callAPI := func(event string, wantStatus int) durable.Run {
-		response := decode[events.LambdaFunctionURLResponse](t, invoke("ApiFunction", event, withStorage...))
+		response := expect.JSON[events.LambdaFunctionURLResponse](t, invoke("ApiFunction", event, withStorage...))
 		if response.StatusCode != wantStatus {
 			t.Fatalf("%s got %d %s", event, response.StatusCode, response.Body)
 		}
-		return decode[durable.Run](t, []byte(response.Body))
+		return expect.JSON[durable.Run](t, []byte(response.Body))
 	}
 	if run := callAPI("start-run.json", http.StatusAccepted); run.ID != "hello" || run.Status != durable.Running {
 		t.Fatalf("the new run is %+v", run)
 	}
 	reply := invoke("StepFunction", "step.json", withStorage...)
-	if strings.Contains(string(reply), "error") || len(decode[events.SQSEventResponse](t, reply).BatchItemFailures) > 0 {
+	if strings.Contains(string(reply), "error") || len(expect.JSON[events.SQSEventResponse](t, reply).BatchItemFailures) > 0 {
 		t.Fatalf("the step failed: %s", reply)
 	}
 	if run := callAPI("get-run.json", http.StatusOK); run.Status != durable.Completed || *run.Result != "Hello, world!" {
@@ -59,18 +60,18 @@ func TestSamLocalStartsAndAdvancesARun(t *testing.T) {
 // startLocal runs the program behind `make local` until the test ends, and returns its --env-vars file.
 func startLocal(t *testing.T) string {
 	program, envFile := filepath.Join(t.TempDir(), "local"), filepath.Join(t.TempDir(), "local.env.json")
-	check(t, exec.Command("go", "build", "-o", program, "./local").Run())
+	expect.OK(t, exec.Command("go", "build", "-o", program, "./local").Run())
 	cmd := exec.Command(program, "-port", "0", "-env-file", envFile)
 	cmd.Stderr = os.Stderr
 	printed, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	expect.OK(t, err)
+	expect.OK(t, cmd.Start())
 	t.Cleanup(func() {
-		check(t, cmd.Process.Signal(os.Interrupt))
-		check(t, cmd.Wait())
+		expect.OK(t, cmd.Process.Signal(os.Interrupt))
+		expect.OK(t, cmd.Wait())
 	})
 	// It prints nothing until it is ready.
 	_, err = bufio.NewReader(printed).ReadString('\n')
-	check(t, err)
+	expect.OK(t, err)
 	return envFile
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"runvil/internal/durable"
+	"runvil/internal/testtext"
 )
 
 func TestSlowStepThatKeepsDyingFailsItsRun(t *testing.T) {
@@ -59,7 +60,7 @@ return #store.glob('**')`},
 func TestSlowWorstCasesFitInMemoryWithWarmCaches(t *testing.T) {
 	s := startSystem(t, setup{answer: heavyModel, concurrency: 1})
 	for i := 1; i <= 8; i++ {
-		s.Cloud.Put(t, s.Outputs["ContentBucket"], fmt.Sprint(i, ".txt"), noise(16<<20))
+		s.Cloud.Put(t, s.Outputs["ContentBucket"], fmt.Sprint(i, ".txt"), testtext.Noise(16<<20))
 	}
 	s.runHeavy(slices.Concat(heavierCases, heavyCases)...)
 }
@@ -80,5 +81,5 @@ func TestSlowLargestRepliesAtOnceFitInMemory(t *testing.T) {
 	s.runHeavy(heavyCase{name: "the largest replies at once", want: `"result":"125829120"`, lua: `
 local total = 0
 for _, arm in ipairs(tasks.fanout('### Arm', { 1, 2, 3, 4, 5, 6, 7, 8 })) do total = total + tonumber(arm.text) end
-return total`, sections: []string{section("### Arm", `return #models.infer('15')`)}})
+return total`, sections: []string{testtext.Section("### Arm", `return #models.infer('15')`)}})
 }

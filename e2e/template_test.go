@@ -8,15 +8,14 @@ import (
 
 	"runvil/e2e/internal/iam"
 	"runvil/internal/awstest/stack"
+	"runvil/internal/expect"
 )
 
 // resolved returns the resources of a stack with those parameters. Each resource's name is its logical id.
 func resolved(t *testing.T, parameters map[string]string) map[string]any {
 	t.Helper()
 	template, err := stack.Load()
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return stack.Resolver{Template: template, Parameters: parameters}.Resources()
 }
 

@@ -11,6 +11,7 @@ import (
 	"runvil/engine/check"
 	"runvil/internal/config"
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/packs/web"
 )
@@ -22,9 +23,9 @@ func calls(name, arguments string) []conformance.RuleCall {
 }
 
 func TestEveryExamplePassesTheChecker(t *testing.T) {
-	catalog := must(host.Catalog(&config.Config{}))(t)
-	for _, file := range must(filepath.Glob("*.md"))(t) {
-		for _, problem := range check.Prompt(string(must(os.ReadFile(file))(t)), check.Host{Packs: catalog}).Problems {
+	catalog := expect.Value(host.Catalog(&config.Config{}))(t)
+	for _, file := range expect.Value(filepath.Glob("*.md"))(t) {
+		for _, problem := range check.Prompt(string(expect.Value(os.ReadFile(file))(t)), check.Host{Packs: catalog}).Problems {
 			t.Error(problem.Format(file))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/vfs"
 )
@@ -46,9 +47,7 @@ func TestSnapshot(t *testing.T) {
 	broken := named("runvil/broken", "broken/t")
 	broken.info.Unavailable = "no key"
 	registry, err := packs.NewRegistry(named("runvil/web", "web/b", "web/a", "webby/foreign"), named("acme/web", "web/acme"), named("acme/crm", "crm/t"), broken)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	for declared, want := range map[string]string{
 		"":          "[{broken runvil no key } {web runvil  }] web/a web/b",
 		"web gone":  "[{broken runvil no key } {web runvil  -- runvil/web}] web/a web/b",

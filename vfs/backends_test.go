@@ -9,20 +9,14 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"runvil/internal/expect"
 	"runvil/vfs"
 	"runvil/vfs/vfstest"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func fill[W vfs.Writer](t testing.TB, w W, files map[string]string) W {
 	for path, contents := range files {
-		must(t, w.Write(t.Context(), path, contents))
+		expect.OK(t, w.Write(t.Context(), path, contents))
 	}
 	return w
 }
@@ -51,57 +45,22 @@ func TestFSContract(t *testing.T) {
 	})
 }
 
-// meter counts what a Table is asked to do.
-type meter struct {
-	vfs.MapTable
-	read, written, scans int
-}
-
-func newMeter() *meter { return &meter{MapTable: vfs.MapTable{}} }
-
-func (m *meter) Get(name string) (string, bool) {
-	m.read += len(name) + m.Size(name)
-	return m.MapTable.Get(name)
-}
-
-func (m *meter) Put(name, data string) {
-	m.written += len(name) + len(data)
-	m.MapTable.Put(name, data)
-}
-
-func (m *meter) Append(name, data string) {
-	m.written += len(name) + len(data)
-	m.MapTable.Append(name, data)
-}
-
-func (m *meter) Names(prefix string) []string {
-	m.scans++
-	return m.MapTable.Names(prefix)
-}
-
-func (m *meter) held() (bytes int) {
-	for name, data := range m.MapTable {
-		bytes += len(name) + len(data)
-	}
-	return bytes
-}
-
 func TestMemoryCostsOnlyWhatChanges(t *testing.T) {
 	const files = 2000
 	table := newMeter()
 	store := vfs.NewAccess(vfs.Environment{}, vfs.NewMemory(table), vfs.NewClaims(table), vfs.RootIdentity).Store()
 	for i := range files {
-		must(t, store.Write(fmt.Sprintf("big/%04d", i), "x"))
-		must(t, store.Append("small/log", "x"))
+		expect.OK(t, store.Write(fmt.Sprintf("big/%04d", i), "x"))
+		expect.OK(t, store.Append("small/log", "x"))
 	}
 	before := table.read
 	if matches, _ := store.Glob("sm*/*"); len(matches) != 1 || table.read-before > 100 {
 		t.Errorf("a glob beside a large directory gave %q and read %d bytes", matches, table.read-before)
 	}
 	for i := range files {
-		must(t, store.Delete(fmt.Sprintf("big/%04d", i)))
+		expect.OK(t, store.Delete(fmt.Sprintf("big/%04d", i)))
 	}
-	must(t, store.Delete("big"))
+	expect.OK(t, store.Delete("big"))
 	if perFile := (table.read + table.written) / files; perFile > 150 || table.scans > 0 || table.held() > files+100 {
 		t.Errorf("%d bytes moved for each file, %d scans, %d bytes left", perFile, table.scans, table.held())
 	}
@@ -115,7 +74,7 @@ func TestDirFollowsOnlyLinksThatStayInside(t *testing.T) {
 		"relative": "sub/file", "absolute": filepath.Join(root, "sub"), "roundabout": "../docs/sub/file",
 		"out": "../docs-private/secret", "outdir": filepath.Join(outer, "docs-private"), "up": "..", "dangling": "nowhere", "loop": "loop",
 	} {
-		must(t, os.Symlink(target, filepath.Join(root, name)))
+		expect.OK(t, os.Symlink(target, filepath.Join(root, name)))
 	}
 	dir := vfs.NewDir(root)
 	for _, path := range []string{"/relative", "/absolute/file", "/roundabout"} {
@@ -135,7 +94,7 @@ func TestDirFollowsOnlyLinksThatStayInside(t *testing.T) {
 	if info, err := dir.Stat(t.Context(), "/out"); info.Type != vfs.Link || err != nil {
 		t.Errorf("Stat of a link = %+v, %v", info, err)
 	}
-	must(t, dir.Remove(t.Context(), "/out"))
+	expect.OK(t, dir.Remove(t.Context(), "/out"))
 	if kept, _ := os.ReadFile(filepath.Join(outer, "docs-private", "secret")); string(kept) != "outside" {
 		t.Errorf("the file outside holds %q", kept)
 	}
@@ -145,7 +104,7 @@ func TestDirRefusesWhatIsNotAFileOrAName(t *testing.T) {
 	root := t.TempDir()
 	t.Chdir(root) // a socket's path must be short
 	socket, err := net.Listen("unix", "socket")
-	must(t, err)
+	expect.OK(t, err)
 	defer socket.Close() //nolint:errcheck // nothing was sent
 	dir := vfs.NewDir(root)
 	_, err = dir.Read(t.Context(), "/socket", vfs.Range{})

@@ -3,13 +3,13 @@ package vfs_test
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"runvil/internal/expect"
 	"runvil/vfs"
 )
 
@@ -38,10 +38,6 @@ type modelAccess struct {
 }
 
 func isAncestor(dir, path string) bool { return dir != "/" && strings.HasPrefix(path, dir+"/") }
-
-func globRegexp(pattern string) *regexp.Regexp {
-	return regexp.MustCompile("^" + strings.NewReplacer(`\*\*/`, "(.*/)?", `\*\*`, ".+", `\*`, "[^/]*").Replace(regexp.QuoteMeta(pattern)) + "$")
-}
 
 func selfAndAncestors(path string) (paths []string) {
 	for ; len(path) > 1; path, _ = vfs.Split(path) {
@@ -150,7 +146,7 @@ func TestConflictNamesThePathBothKindsAndBothChains(t *testing.T) {
 	r := newRun()
 	r.claims.Fork("0", "0.1")
 	r.claims.Fork("0", "0.2")
-	must(t, r.as("0.1").Store().Write("out/a.txt", "first"))
+	expect.OK(t, r.as("0.1").Store().Write("out/a.txt", "first"))
 	r.claims.Join("0.1")
 	_, err := r.as("0.2").Store().Glob("out/*/")
 	want := "determinism violated at out/*/: a read by chain 0.2 overlaps a write by chain 0.1, and no spawn or join orders them"
@@ -164,10 +160,10 @@ func TestChildThatOutlivesItsParentStillJoins(t *testing.T) {
 	r.claims.Fork("0", "other")
 	r.claims.Fork("0", "task")
 	r.claims.Fork("task", "call")
-	must(t, r.as("call").Store().Write("f", "x"))
+	expect.OK(t, r.as("call").Store().Write("f", "x"))
 	r.claims.Join("task")
 	r.claims.Join("call")
-	must(t, r.as("0").Store().Write("f", "y"))
+	expect.OK(t, r.as("0").Store().Write("f", "y"))
 	r.claims.Join("other")
 	if left := r.table.Names("k"); len(left) > 0 {
 		t.Errorf("the table holds %q", left)
@@ -183,8 +179,8 @@ func fanOut(t testing.TB, arms int) *run {
 		arm := r.as(fmt.Sprintf("0.%05d", i)).Store()
 		_, _ = arm.Read("shared/input", nil, nil) // an absent file is claimed too
 		_, err := arm.Glob(fmt.Sprintf("in/%05d/*", i))
-		must(t, err)
-		must(t, arm.Write(fmt.Sprintf("out/%05d", i), "x"))
+		expect.OK(t, err)
+		expect.OK(t, arm.Write(fmt.Sprintf("out/%05d", i), "x"))
 	}
 	for i := range arms {
 		r.claims.Join(fmt.Sprintf("0.%05d", i))
@@ -212,7 +208,7 @@ func TestAnAgentsStateDoesNotGrowWithItsHistory(t *testing.T) {
 	for round := 1000; round < 3000; round++ {
 		call := fmt.Sprint("call", round)
 		r.claims.Fork("agent", call)
-		must(t, r.as(call).Write(t.Context(), "/notes/plan.md", "x"))
+		expect.OK(t, r.as(call).Write(t.Context(), "/notes/plan.md", "x"))
 		r.as(call).ReadRecord("entry").Set("/notes/plan.md", call)
 		r.claims.Join(call)
 		if round == 1010 {
@@ -232,13 +228,13 @@ func TestAnAgentsStateDoesNotGrowWithItsHistory(t *testing.T) {
 func TestAWalkTakesOneClaim(t *testing.T) {
 	r := newRun()
 	for i := range 200 {
-		must(t, r.as("0").Store().Write(fmt.Sprintf("src/%d/f", i), "x"))
+		expect.OK(t, r.as("0").Store().Write(fmt.Sprintf("src/%d/f", i), "x"))
 	}
 	if names := r.table.Names("k"); len(names) > 0 {
 		t.Errorf("the root alone recorded %q", names)
 	}
 	r.claims.Fork("0", "grep")
-	must(t, r.as("grep").Walk(t.Context(), "/src", func(found vfs.Found) error {
+	expect.OK(t, r.as("grep").Walk(t.Context(), "/src", func(found vfs.Found) error {
 		_, _ = found.Read(t.Context(), 0)
 		return found.Err
 	}))
@@ -248,19 +244,4 @@ func TestAWalkTakesOneClaim(t *testing.T) {
 	if err := r.as("0").Store().Write("src/7/f", "y"); vfs.ReasonOf(err) != vfs.Conflict {
 		t.Errorf("a write beside the walk gives %v", err)
 	}
-}
-
-func TestPatternsAgreeWithRegularExpressions(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
-		text := rapid.StringMatching(`(/(a|ab|\*|a\*a|\*a\*b\*|\*\*)){1,4}`).Draw(r, "pattern")
-		pattern, err := vfs.ParsePattern(text)
-		must(t, err)
-		reference := globRegexp(text)
-		for _, path := range rapid.SliceOfN(rapid.StringMatching(`(/[ab]{1,3}){1,4}`), 20, 20).Draw(r, "paths") {
-			dir, _ := vfs.Split(path)
-			if want := reference.MatchString(path); pattern.Match(path) != want || want && !pattern.CanMatchBelow(dir) {
-				r.Fatalf("%s against %s: want %t", text, path, want)
-			}
-		}
-	})
 }

@@ -1,26 +1,22 @@
 package main
 
 import (
-	"os/exec"
-	"strings"
 	"testing"
 
 	"runvil/bench/workload"
+	"runvil/internal/expect"
+	"runvil/internal/testtools"
 )
 
 func TestEveryWorkloadGivesItsAnswer(t *testing.T) {
-	goroot, err := exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	goroot, err := testtools.GoRoot()
+	expect.OK(t, err)
 	data := t.TempDir()
-	if err := workload.WriteData(data, strings.TrimSpace(string(goroot))); err != nil {
+	if err := workload.WriteData(data, goroot); err != nil {
 		t.Skipf("this Go installation lacks the prose: %v", err)
 	}
 	prose, err := workload.ReadProse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	for _, name := range []string{workload.Loop, workload.Chat, workload.Fanout, workload.Agent} {
 		for _, workers := range []int{0, 3} {
 			s := &workload.Session{Prose: prose, Job: workload.Job{Workload: name, Size: 10, Data: data, State: t.TempDir(), Workers: workers}}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -19,10 +18,11 @@ import (
 
 	"runvil/bench/internal/meter"
 	"runvil/bench/workload"
+	"runvil/engine/chat"
 	"runvil/internal/awstest"
 	"runvil/internal/awstest/sandbox"
 	"runvil/internal/awstest/stack"
-	"runvil/internal/config"
+	"runvil/internal/conformance"
 	"runvil/internal/durable"
 	"runvil/internal/durable/cloud"
 )
@@ -105,20 +105,11 @@ func (b *bench) function(ctx context.Context, d *deployment, id, settings string
 	if err != nil {
 		return nil, err
 	}
-	variables, err := d.stack.Environment(ctx, id)
-	if err != nil {
-		return nil, err
+	f, err := d.stack.Function(ctx, id, d.url, stack.Bundle{Bootstrap: b.binary(id + "/bootstrap"), Config: settings, Dir: dir})
+	if err == nil {
+		b.cleanups = append(b.cleanups, f.Close)
 	}
-	variables["AWS_ENDPOINT_URL"] = d.url
-	variables["AWS_LAMBDA_FUNCTION_MEMORY_SIZE"] = fmt.Sprint(stack.At(d.stack.Resources(), id, "Properties", "MemorySize"))
-	f := &sandbox.Function{Dir: dir, Env: awstest.Environ(d.url), ARN: stack.ARN("lambda", "function:"+id), Timeout: 15 * time.Minute}
-	for name, value := range variables {
-		f.Env = append(f.Env, name+"="+value)
-	}
-	b.cleanups = append(b.cleanups, f.Close)
-	return f, errors.Join(
-		os.Symlink(b.binary(id+"/bootstrap"), filepath.Join(dir, "bootstrap")),
-		os.WriteFile(filepath.Join(dir, config.FileName), []byte(settings), 0o600))
+	return f, err
 }
 
 func (d *deployment) model(w http.ResponseWriter, r *http.Request) {
@@ -126,10 +117,9 @@ func (d *deployment) model(w http.ResponseWriter, r *http.Request) {
 	calls, _ := d.Calls() // The run's end reports the meter's error.
 	d.mu.Lock()
 	d.marks = append(d.marks, len(calls))
-	text, _ := json.Marshal(d.prose.Reply(len(d.marks)))
+	text := d.prose.Reply(len(d.marks))
 	d.mu.Unlock()
-	_, _ = fmt.Fprintf(w, `data: {"model":"instant","choices":[{"delta":{"content":%s},"finish_reason":"stop"}],`+
-		`"usage":{"prompt_tokens":256,"completion_tokens":256}}`+"\n\ndata: [DONE]\n\n", text)
+	conformance.NewStream(w, "instant").End(&chat.Reply{Text: text, Usage: &chat.Usage{Input: 256, Output: 256}})
 }
 
 // upload copies a directory under dir to the same path in the content bucket.
@@ -151,10 +141,7 @@ func (d *deployment) upload(ctx context.Context, dir, path string) error {
 func (d *deployment) work(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var poller sync.WaitGroup
-	queue := d.stack.Physical["Queue"]
-	poller.Go(func() {
-		d.step.Poll(ctx, sandbox.Mapping{Client: d.SQS(), QueueURL: queue, QueueARN: stack.QueueARN(queue), Concurrency: 1})
-	})
+	poller.Go(func() { d.step.Poll(ctx, d.stack.Mapping("Queue", 1)) })
 	return func() { cancel(); poller.Wait() }
 }
 

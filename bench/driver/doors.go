@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/aws/aws-lambda-go/events"
 
 	"runvil/internal/durable"
 )
@@ -116,15 +112,5 @@ func overHTTP(address string) apiDoor {
 
 // overFunctionURL is an apiDoor.
 func (d *deployment) overFunctionURL(_ context.Context, method, target string, body []byte) (int, []byte, error) {
-	request := events.LambdaFunctionURLRequest{Body: string(body), Headers: map[string]string{"content-type": "application/json"}}
-	request.RawPath, request.RawQueryString, _ = strings.Cut(target, "?")
-	request.RequestContext.DomainName, request.RequestContext.HTTP.Method = "bench.invalid", method
-	event, _ := json.Marshal(request)
-	payload, err := d.api.Invoke("", event)
-	var response events.LambdaFunctionURLResponse
-	if err := errors.Join(err, json.Unmarshal(payload, &response)); err != nil || !response.IsBase64Encoded {
-		return response.StatusCode, []byte(response.Body), err
-	}
-	reply, err := base64.StdEncoding.DecodeString(response.Body)
-	return response.StatusCode, reply, err
+	return d.api.Request("", method, target, body)
 }

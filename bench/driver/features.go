@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"strings"
+
+	"runvil/internal/testtext"
 )
 
 // treeFiles is the usual size of the mounted tree that the file tools work on.
@@ -24,10 +26,8 @@ type feature struct {
 }
 
 func (f feature) prompt(n int) string {
-	block := func(heading, lua string) string { return fmt.Sprintf("%s\n\n```lua\n%s\n```\n\n", heading, lua) }
-	source := "---\nname: wide\ndescription: One feature.\nrunvil: 0\nuses: [std, files]\n---\n# Wide\n\n" +
-		block("## Main", fmt.Sprintf("local n = %d\nlocal tree = '/content/tree/' .. n\nmodels.use('fast')\n%s\nreturn n", n, f.lua)) +
-		block("### Arm", f.arm)
+	main := fmt.Sprintf("local n = %d\nlocal tree = '/content/tree/' .. n\nmodels.use('fast')\n%s\nreturn n", n, f.lua)
+	source := testtext.Prompt(main, "uses: [std, files]") + testtext.Section("### Arm", f.arm)
 	if f.sections != nil {
 		source += f.sections(n)
 	}

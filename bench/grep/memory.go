@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"strings"
+
+	"runvil/internal/testtools"
 )
 
 const memoryTarget = 200e6
@@ -28,7 +28,7 @@ func measureMemory(ctx context.Context, endpoint string) error {
 func searchAndPrintPeak(ctx context.Context, endpoint string) error {
 	fmt.Println("\n| One process, after searching | Peak resident memory |\n|---|---|")
 	g := newGrepper(endpoint, cacheBytes)
-	var peak float64
+	var peak int64
 	for _, step := range []struct {
 		name      string
 		arguments map[string]any
@@ -43,23 +43,13 @@ func searchAndPrintPeak(ctx context.Context, endpoint string) error {
 		if err != nil || strings.Contains(text, "unreadable") {
 			return errors.Join(err, errors.New(text))
 		}
-		if peak, err = peakResidentBytes(); err != nil {
+		if peak, err = testtools.PeakMemory(os.Getpid()); err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %.0f MB |\n", step.name, peak/1e6)
+		fmt.Printf("| %s | %.0f MB |\n", step.name, float64(peak)/1e6)
 	}
 	if peak > memoryTarget {
 		return fmt.Errorf("missed the target of %.0f MB", memoryTarget/1e6)
 	}
 	return nil
-}
-
-func peakResidentBytes() (float64, error) {
-	status, err := os.ReadFile("/proc/self/status")
-	field := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if field == nil {
-		return 0, errors.Join(errors.New("the system does not report peak memory"), err)
-	}
-	kilobytes, err := strconv.ParseFloat(string(field[1]), 64)
-	return kilobytes * 1024, err
 }

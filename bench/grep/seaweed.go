@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"runvil/internal/testtools"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -35,26 +36,18 @@ func newClient(endpoint string) *s3.Client {
 	})
 }
 
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
-}
-
 // startSeaweed runs an S3 server with an empty bucket.
 func startSeaweed(ctx context.Context, dir string) (endpoint string, stop func(), err error) {
 	arguments := []string{"server", "-s3", "-ip=127.0.0.1", "-dir=" + dir, "-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-volume.max=32",
 		"-s3.port.iceberg=0", "-s3.localSocket=" + filepath.Join(dir, "s3.sock"), "-filer.localSocket=" + filepath.Join(dir, "filer.sock")}
 	for _, service := range []string{"master", "volume", "filer", "s3"} {
 		for _, option := range []string{"port.grpc", "port"} {
-			port, err := freePort()
+			_, port, err := testtools.FreeAddress("127.0.0.1:0")
 			if err != nil {
 				return "", nil, err
 			}
-			arguments = append(arguments, fmt.Sprintf("-%s.%s=%d", service, option, port))
-			endpoint = fmt.Sprintf("http://127.0.0.1:%d", port) // the last one is S3's
+			arguments = append(arguments, fmt.Sprintf("-%s.%s=%s", service, option, port))
+			endpoint = "http://127.0.0.1:" + port // the last one is S3's
 		}
 	}
 	server := exec.CommandContext(ctx, "weed", arguments...)

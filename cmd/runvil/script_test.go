@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +16,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"runvil/internal/awstest"
 	"runvil/internal/conformance"
 )
 
@@ -92,24 +89,6 @@ func setUp(t *testing.T, env *testscript.Env, remote bool) error {
 	return err
 }
 
-// isolated returns the environment of a user whose home is dir, and who has a model at baseURL and no AWS.
-func isolated(t *testing.T, dir, baseURL string) []string {
-	noAWS := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(noAWS.Close)
-	path := filepath.Join(dir, "scripted.yaml")
-	text := fmt.Sprintf("models:\n  default: {provider: openai, id: scripted, base_url: %q, context: 8000}\n", baseURL)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Error(err)
-	}
-	environment := []string{"HOME=" + dir, "RUNVIL_CONFIG=" + path}
-	for _, setting := range awstest.Environ(noAWS.URL) {
-		if strings.HasPrefix(setting, "AWS_") {
-			environment = append(environment, setting)
-		}
-	}
-	return environment
-}
-
 func command(do func(*testscript.TestScript, *world, []string) error) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
 		if negated {
@@ -117,28 +96,6 @@ func command(do func(*testscript.TestScript, *world, []string) error) func(*test
 		}
 		ts.Check(do(ts, ts.Value("world").(*world), args))
 	}
-}
-
-func eventually(what string, holds func() bool) error {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return errors.New("gave up waiting for " + what)
-		}
-	}
-	return nil
-}
-
-func checkStatus(err error, want string) error {
-	got := 0
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		got = exit.ExitCode()
-	} else if err != nil {
-		return err
-	}
-	if strconv.Itoa(got) != want {
-		return fmt.Errorf("exit status %d, want %s", got, want)
-	}
-	return nil
 }
 
 func exits(ts *testscript.TestScript, _ *world, args []string) error {
@@ -221,10 +178,6 @@ func await(ts *testscript.TestScript, _ *world, args []string) error {
 	return eventually("the status "+args[0], func() bool {
 		return ts.Exec("runvil", "get", "--json", args[1]) == nil && strings.Contains(ts.ReadFile("stdout"), `"status": "`+args[0])
 	})
-}
-
-func promptOf(frontmatter, lua string) []byte {
-	return fmt.Appendf(nil, "---\nname: test\ndescription: d\nrunvil: 0\n%s\n---\n# Test\n## Main\n```lua\n%s\n```\n", frontmatter, lua)
 }
 
 func writeLua(ts *testscript.TestScript, _ *world, args []string) error {

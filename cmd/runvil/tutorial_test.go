@@ -10,6 +10,7 @@ import (
 
 	"runvil/docs"
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 func TestTutorial(t *testing.T) {
 	u := newUser(t, conformance.NewModel().Serve(t))
 	page, err := fs.ReadFile(docs.LanguageGuide, "prompts.md")
-	u.must(err)
+	expect.OK(u, err)
 	prompts, sessions := tutorialPrompt.FindAllSubmatch(page, -1), tutorialSession.FindAllSubmatch(page, -1)
 	if len(prompts) == 0 || len(prompts) != len(sessions) {
 		t.Fatalf("the page has %d prompts and %d sessions", len(prompts), len(sessions))
@@ -30,7 +31,7 @@ func TestTutorial(t *testing.T) {
 	for i, prompt := range prompts {
 		file := u.write(string(prompt[2])+".md", prompt[1])
 		if file != "typo.md" {
-			u.expect("0", "", "", "check", file)
+			u.wants("0", "", "", "check", file)
 		}
 		for _, step := range strings.Split("\n"+strings.TrimSuffix(string(sessions[i][1]), "\n"), "\n$ ")[1:] {
 			line, want, _ := strings.Cut(step, "\n")

@@ -8,7 +8,8 @@ import (
 
 	clock "runvil/examples/pack"
 	"runvil/internal/durable"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
+	"runvil/internal/expect"
 	"runvil/packs"
 )
 
@@ -17,25 +18,11 @@ var prompt string
 
 func TestAPromptCallsThePack(t *testing.T) {
 	registry, err := packs.NewRegistry(clock.Pack{Now: func() time.Time { return time.Date(2027, 1, 1, 20, 0, 0, 0, time.UTC) }})
-	if err != nil {
-		t.Fatal(err)
-	}
-	runner, err := local.Open(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = runner.Close() })
-	runner.Work(durable.NewWorker(runner.Backend(), durable.WorkerOptions{Packs: registry}))
-	runs := durable.NewService(runner.Backend(), durable.ServiceOptions{})
+	expect.OK(t, err)
+	rig := localtest.Start(t, durable.WorkerOptions{Packs: registry})
 
 	for zone, want := range map[string]string{"Asia/Tokyo": "It is Saturday in Asia/Tokyo.", "Mars": `there is no time zone "Mars"`} {
-		run, err := runs.Start(t.Context(), durable.StartRequest{Prompt: prompt, Args: zone})
-		if err == nil {
-			run, err = runs.Wait(t.Context(), run.ID, time.Minute)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		run := rig.Settle(rig.Start(durable.StartRequest{Prompt: prompt, Args: zone}))
 		var got string
 		if run.Result != nil {
 			got = *run.Result

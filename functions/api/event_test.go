@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
 	"runvil/internal/durable"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/internal/httpapi"
 )
@@ -91,19 +92,13 @@ func TestBadEventsNameTheirFault(t *testing.T) {
 
 func TestEveryReplyFitsLambdaAndKeepsItsBytes(t *testing.T) {
 	event, err := os.ReadFile("../../events/get-run.json")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	for _, want := range [][]byte{[]byte("café"), {0xff, 0}, make([]byte, maxTextReplyBytes), make([]byte, httpapi.LambdaReplyBytes)} {
 		reply, err := invoke(&spy{reply: want}, schedule{}, "", string(event))
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		payload, _ := json.Marshal(reply)
 		var response events.LambdaFunctionURLResponse
-		if err := json.Unmarshal(payload, &response); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, json.Unmarshal(payload, &response))
 		got := []byte(response.Body)
 		if response.IsBase64Encoded {
 			got, _ = base64.StdEncoding.DecodeString(response.Body)

@@ -5,17 +5,14 @@ import (
 
 	"runvil/internal/awsenv"
 	"runvil/internal/awstest"
+	"runvil/internal/expect"
 )
 
 // The template declares AWS_ENDPOINT_URL empty, for `sam local`. No call is made here.
 func TestEmptyEndpointMeansAWS(t *testing.T) {
-	if err := awstest.Isolate(""); err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, awstest.Isolate(""))
 	config, err := awsenv.Config(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	if options := awsenv.S3(config).Options(); options.BaseEndpoint != nil || options.UsePathStyle {
 		t.Errorf("endpoint %v, path style %v", options.BaseEndpoint, options.UsePathStyle)
 	}

@@ -13,9 +13,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -28,6 +25,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"runvil/internal/expect"
 	"runvil/internal/testtools"
 )
 
@@ -61,9 +59,7 @@ func Start(t testing.TB) *Cloud {
 	t.Helper()
 	testtools.Need(t, "ministack")
 	emulator, err := shared()
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return At(emulator.Endpoint)
 }
 
@@ -74,55 +70,6 @@ func At(endpoint string) *Cloud {
 		BaseEndpoint: &endpoint,
 		Credentials:  credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	}}
-}
-
-// Environ returns the process's environment with its AWS settings replaced by ones that reach only the endpoint.
-func Environ(endpoint string) []string {
-	return append(slices.DeleteFunc(os.Environ(), isAWSSetting), safeSettings(endpoint)...)
-}
-
-// RunWithoutAWS is the TestMain of a package that needs no emulator: a stray AWS call gets a 404 from loopback.
-func RunWithoutAWS(m *testing.M) {
-	noAWS := httptest.NewServer(http.NotFoundHandler())
-	defer noAWS.Close()
-	if err := Isolate(noAWS.URL); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
-// Isolate makes Environ the process's own environment, for code that loads the default AWS configuration.
-func Isolate(endpoint string) error {
-	for _, setting := range os.Environ() {
-		if name, _, _ := strings.Cut(setting, "="); isAWSSetting(name) {
-			if err := os.Unsetenv(name); err != nil {
-				return err
-			}
-		}
-	}
-	for _, setting := range safeSettings(endpoint) {
-		name, value, _ := strings.Cut(setting, "=")
-		if err := os.Setenv(name, value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func isAWSSetting(setting string) bool { return strings.HasPrefix(setting, "AWS_") }
-
-func safeSettings(endpoint string) []string {
-	return []string{
-		"AWS_EC2_METADATA_DISABLED=true",
-		"AWS_ENDPOINT_URL=" + endpoint,
-		"AWS_REGION=" + Region,
-		"AWS_DEFAULT_REGION=" + Region,
-		"AWS_ACCESS_KEY_ID=" + AccessKey,
-		"AWS_SECRET_ACCESS_KEY=" + SecretKey,
-		"AWS_CONFIG_FILE=" + os.DevNull,
-		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-		"SAM_CLI_TELEMETRY=0",
-	}
 }
 
 // Sign signs a request with that body for a service.
@@ -161,9 +108,7 @@ func (c *Cloud) Bucket(t testing.TB) string {
 func (c *Cloud) Queue(t testing.TB) string {
 	t.Helper()
 	created, err := c.SQS().CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: new(Name("queue"))})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return *created.QueueUrl
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"runvil/internal/awstest"
+	"runvil/internal/expect"
 )
 
 func TestDefaultConfigurationReachesTheEmulator(t *testing.T) {
@@ -17,16 +18,12 @@ func TestDefaultConfigurationReachesTheEmulator(t *testing.T) {
 	cloud.Put(t, bucket, "a key", "content")
 
 	loaded, err := config.LoadDefaultConfig(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	if loaded.BaseEndpoint == nil || *loaded.BaseEndpoint != cloud.Endpoint {
 		t.Fatalf("the default endpoint is not %s", cloud.Endpoint)
 	}
 	object, err := s3.NewFromConfig(loaded).GetObject(t.Context(), &s3.GetObjectInput{Bucket: &bucket, Key: new("a key")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	if got, err := io.ReadAll(object.Body); err != nil || string(got) != "content" {
 		t.Errorf("read %q, %v", got, err)
 	}

@@ -2,6 +2,7 @@ package awstest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -51,7 +52,7 @@ func Launch(ctx context.Context, address string, env ...string) (*MiniStack, err
 	if err != nil {
 		return nil, err
 	}
-	host, port, err := freeAddress(address)
+	host, port, err := testtools.FreeAddress(address)
 	if err != nil {
 		return nil, fmt.Errorf("starting MiniStack: %w", err)
 	}
@@ -99,17 +100,6 @@ func (m *MiniStack) Close() {
 	<-m.exited
 }
 
-func freeAddress(address string) (host, port string, err error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return "", "", err
-	}
-	if err := listener.Close(); err != nil {
-		return "", "", err
-	}
-	return net.SplitHostPort(listener.Addr().String())
-}
-
 func (m *MiniStack) awaitHealthy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -123,7 +113,7 @@ func (m *MiniStack) awaitHealthy(ctx context.Context) error {
 		}
 		select {
 		case <-m.exited:
-			return fmt.Errorf("it exited")
+			return errors.New("it exited")
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(50 * time.Millisecond):

@@ -18,47 +18,41 @@ import (
 	"runvil/internal/awstest"
 	"runvil/internal/config"
 	"runvil/internal/durable"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/internal/host/worker"
 	"runvil/internal/httpapi"
+	"runvil/internal/testtext"
 )
 
 func TestMain(m *testing.M) { awstest.RunWithoutAWS(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // serve returns a client of handler, which it reaches under the given host name.
 func serve(t *testing.T, name, token string, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return must(New(strings.Replace(server.URL, "127.0.0.1", name, 1)+"/", token))
+	return expect.Value(New(strings.Replace(server.URL, "127.0.0.1", name, 1)+"/", token))(t)
 }
 
 func TestValuesComeWholeThroughSmallReplies(t *testing.T) {
-	runner := must(local.Open(t.TempDir()))
-	t.Cleanup(func() { must(0, runner.Close()) })
-	h := must(host.New(host.Options{Config: &config.Config{}, Backend: runner.Backend()}))
-	runner.Work(must(worker.New(h, worker.Options{})))
+	runner := localtest.Open(t, t.TempDir())
+	h := expect.Value(host.New(host.Options{Config: &config.Config{}, Backend: runner.Backend()}))(t)
+	runner.Work(expect.Value(worker.New(h, worker.Options{}))(t))
 	stack := serve(t, "127.0.0.1", "", httpapi.New(h, httpapi.Options{ReplyBytes: 5001}).ServeHTTP)
 	c := serve(t, "127.0.0.1", "", stack.Proxy().ServeHTTP)
 
 	large := strings.Repeat("é", 10_000)
-	prompt := "---\nname: n\ndescription: d\nrunvil: 0\noutput: {path: a b+.txt, description: d}\n---\n# T\n```lua\nstore.write('a b+.txt', args) return args\n```"
-	id := must(c.Start(t.Context(), host.Request{Prompt: &prompt, Args: large})).ID
-	run := must(c.Get(t.Context(), id, time.Minute))
+	prompt := testtext.Prompt(`store.write('a b+.txt', args) return args`, "output: {path: a b+.txt, description: d}")
+	id := expect.Value(c.Start(t.Context(), host.Request{Prompt: &prompt, Args: large}))(t).ID
+	run := expect.Value(c.Get(t.Context(), id, time.Minute))(t)
 	if run.Status != durable.Completed || *run.Result != large || *run.Output != large {
 		t.Errorf("got %+v", run)
 	}
 	if contents, _, err := c.File(t.Context(), id, "a b+.txt"); string(contents) != large {
 		t.Errorf("got %d bytes, %v", len(contents), err)
 	}
-	if record := must(c.Record(t.Context(), id, "")).Record; !bytes.Contains(record[len(record)-1].Data, []byte(large)) {
+	if record := expect.Value(c.Record(t.Context(), id, ""))(t).Record; !bytes.Contains(record[len(record)-1].Data, []byte(large)) {
 		t.Error("the record lacks the result")
 	}
 }
@@ -70,16 +64,16 @@ func TestOnlyAFunctionURLIsSigned(t *testing.T) {
 	} {
 		var authorization, body string
 		c := serve(t, name, "token", func(w http.ResponseWriter, r *http.Request) {
-			authorization, body = r.Header.Get("Authorization"), string(must(io.ReadAll(r.Body)))
+			authorization, body = r.Header.Get("Authorization"), string(expect.Value(io.ReadAll(r.Body))(t))
 			w.Header().Set(httpapi.VersionHeader, "1")
-			must(io.WriteString(w, `{"id": "a", "status": "running"}`))
+			expect.Value(io.WriteString(w, `{"id": "a", "status": "running"}`))(t)
 		})
-		must(c.Answer(t.Context(), "a", "1", "<yes>"))
+		expect.Value(c.Answer(t.Context(), "a", "1", "<yes>"))(t)
 		if !strings.Contains(authorization, want) || body != `{"question":"1","text":"<yes>"}`+"\n" {
 			t.Errorf("%s got %q with %q", name, body, authorization)
 		}
 	}
-	if _, signed := must(New("https://abc.lambda-url.us-east-1.on.aws.example.test", "")).transport.(signer); signed {
+	if _, signed := expect.Value(New("https://abc.lambda-url.us-east-1.on.aws.example.test", ""))(t).transport.(signer); signed {
 		t.Error("a look-alike host would get a signature")
 	}
 }
@@ -87,12 +81,12 @@ func TestOnlyAFunctionURLIsSigned(t *testing.T) {
 func TestTheProxySignsWhatItSends(t *testing.T) {
 	// The SDK signs the same request again here, from what arrived.
 	c := serve(t, "abc.lambda-url.us-east-1.localhost", "", func(w http.ResponseWriter, r *http.Request) {
-		body := must(io.ReadAll(r.Body))
-		again := must(http.NewRequest(r.Method, "http://"+r.Host+r.RequestURI, bytes.NewReader(body)))
+		body := expect.Value(io.ReadAll(r.Body))(t)
+		again := expect.Value(http.NewRequest(r.Method, "http://"+r.Host+r.RequestURI, bytes.NewReader(body)))(t)
 		again.Header.Set("Content-Type", r.Header.Get("Content-Type"))
-		credentials := must(must(awsenv.Config(r.Context())).Credentials.Retrieve(r.Context()))
-		signedAt := must(time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date")))
-		must(0, v4.NewSigner().SignHTTP(r.Context(), credentials, again, fmt.Sprintf("%x", sha256.Sum256(body)), "lambda", "us-east-1", signedAt))
+		credentials := expect.Value(expect.Value(awsenv.Config(r.Context()))(t).Credentials.Retrieve(r.Context()))(t)
+		signedAt := expect.Value(time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date")))(t)
+		expect.OK(t, v4.NewSigner().SignHTTP(r.Context(), credentials, again, fmt.Sprintf("%x", sha256.Sum256(body)), "lambda", "us-east-1", signedAt))
 		if got, want := r.Header.Get("Authorization"), again.Header.Get("Authorization"); got != want || r.Header.Get("Cookie") != "" {
 			t.Errorf("got %v, want %s", r.Header, want)
 		}
@@ -127,7 +121,7 @@ func TestRepliesOfOtherServers(t *testing.T) {
 			w.Header().Set("Location", "/elsewhere")
 			w.Header().Set(httpapi.VersionHeader, "1")
 			w.WriteHeader(c.status)
-			must(io.WriteString(w, c.body))
+			expect.Value(io.WriteString(w, c.body))(t)
 		}).Get(t.Context(), "a", 0)
 		if err == nil || !strings.Contains(err.Error(), c.words) || Passing(err) != c.passing || calls != 1 {
 			t.Errorf("%+v: got %v after %d calls", c, err, calls)
@@ -140,7 +134,7 @@ func TestRepliesOfOtherServers(t *testing.T) {
 }
 
 func TestNoCallSucceedsOnAServerThatAgreesToAnything(t *testing.T) {
-	c := serve(t, "127.0.0.1", "", func(w http.ResponseWriter, _ *http.Request) { must(io.WriteString(w, "{}")) })
+	c := serve(t, "127.0.0.1", "", func(w http.ResponseWriter, _ *http.Request) { expect.Value(io.WriteString(w, "{}"))(t) })
 	_, checked := c.Check(t.Context(), "")
 	_, listed := c.List(t.Context(), "", "")
 	_, _, read := c.File(t.Context(), "a", "")

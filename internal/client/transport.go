@@ -10,9 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
@@ -27,34 +25,6 @@ var ErrNoCredentials = errors.New("a Function URL needs AWS credentials")
 // Nothing else is signed, since a signature carries the session token.
 var functionHost = regexp.MustCompile(`^[a-z0-9-]+\.lambda-url\.([a-z0-9-]+)\.(on\.aws|on\.amazonwebservices\.com\.cn|localhost)$`)
 
-// Client calls one API. It is safe for concurrent use.
-type Client struct {
-	base      *url.URL
-	transport http.RoundTripper
-	remote    bool
-}
-
-// New returns a client of endpoint. It signs requests to a Function URL with
-// the usual AWS credentials, and gives any other server the token, if there is one.
-func New(endpoint, token string) (*Client, error) {
-	base, err := url.Parse(strings.TrimRight(strings.TrimSpace(endpoint), "/"))
-	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") ||
-		base.User != nil || base.RawQuery != "" || base.Fragment != "" {
-		return nil, errors.New("the endpoint must be an http or https address with no password or query, such as http://127.0.0.1:8080")
-	}
-	network := http.DefaultTransport.(*http.Transport).Clone()
-	if strings.HasSuffix(base.Hostname(), ".localhost") {
-		network.Proxy, network.DialContext = nil, dialLoopback
-	}
-	c := &Client{base: base, transport: network, remote: true}
-	if function := functionHost.FindStringSubmatch(strings.ToLower(base.Hostname())); function != nil {
-		c.transport = signer{next: network, region: function[1]}
-	} else if token != "" {
-		c.transport = bearer{next: network, token: token}
-	}
-	return c, nil
-}
-
 // dialLoopback serves names under .localhost, which not every resolver knows.
 func dialLoopback(ctx context.Context, network, address string) (net.Conn, error) {
 	_, port, err := net.SplitHostPort(address)
@@ -62,11 +32,6 @@ func dialLoopback(ctx context.Context, network, address string) (net.Conn, error
 		return nil, err
 	}
 	return new(net.Dialer).DialContext(ctx, network, net.JoinHostPort("127.0.0.1", port))
-}
-
-// InProcess returns a client that calls handler directly, with each call's context.
-func InProcess(handler http.Handler) *Client {
-	return &Client{base: &url.URL{Scheme: "http", Host: "localhost"}, transport: direct{handler}}
 }
 
 type direct struct{ handler http.Handler }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 const sample = `models:
@@ -21,9 +23,7 @@ outputs: s3://my-bucket/reports
 func parse(t *testing.T, text string) *Config {
 	t.Helper()
 	c, err := Parse("/project/runvil.yaml", []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	c.positions = positions{}
 	return c
 }
@@ -122,12 +122,8 @@ func TestARunMayOnlyLowerALimit(t *testing.T) {
 
 func TestAFoundFileStaysHarmless(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if err := os.Mkdir("docs", 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Symlink(t.TempDir(), "link"); err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, os.Mkdir("docs", 0o700))
+	expect.OK(t, os.Symlink(t.TempDir(), "link"))
 	for text, refused := range map[string]bool{
 		"mounts: {/a: docs, /b: .}": false,
 		`models: {default: {provider: openai, id: x, base_url: "http://localhost:1/v1"}}`:      false,
@@ -145,9 +141,7 @@ func TestAFoundFileStaysHarmless(t *testing.T) {
 		`models: {default: {provider: openai, id: x, api_key: "${secret:other}"}}`:                                  true,
 		`models: {fast: {provider: openai, id: x, base_url: "http://localhost", api_key: "${env:OPENAI_API_KEY}"}}`: true,
 	} {
-		if err := os.WriteFile(FileName, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, os.WriteFile(FileName, []byte(text), 0o600))
 		_, err := Find()
 		if (err != nil) != refused || (refused && !strings.Contains(err.Error(), "pass --config")) {
 			t.Errorf("found %q: %v", text, err)

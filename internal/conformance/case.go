@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"runvil/engine/chat"
+	"runvil/internal/expect"
 )
 
 //go:embed cases
@@ -116,12 +117,8 @@ func (c Case) WriteMounts(t testing.TB) map[string]string {
 	for name, body := range c.Files {
 		tree, path := strings.Split(name, "/")[1], filepath.Join(root, name)
 		mounts["/mnt/"+tree] = filepath.Join(root, "mnt", tree)
-		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(body), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, os.MkdirAll(filepath.Dir(path), 0o750))
+		expect.OK(t, os.WriteFile(path, []byte(body), 0o600))
 	}
 	return mounts
 }

@@ -12,8 +12,6 @@ import (
 	"runvil/engine/chat"
 )
 
-type object = map[string]any
-
 // Serve runs the model as an OpenAI-compatible server on loopback until the
 // test ends, and returns its base URL.
 func (m *Model) Serve(t testing.TB) string {
@@ -39,21 +37,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, failure.Detail) // a client may have hung up
 		return
 	}
-	var calls []object
-	for i, call := range reply.ToolCalls {
-		calls = append(calls, object{"index": i, "id": call.ID, "type": "function",
-			"function": object{"name": call.Name, "arguments": call.Arguments}})
-	}
-	chunk := object{"id": "chatcmpl-1", "object": "chat.completion.chunk", "model": request.Model.ID, "choices": []object{{
-		"index": 0, "finish_reason": reply.FinishReason,
-		"delta": object{"role": "assistant", "content": reply.Text, "tool_calls": calls},
-	}}}
-	if usage := reply.Usage; usage != nil {
-		chunk["usage"] = RuleUsage{Prompt: usage.Input, Completion: usage.Output}
-	}
-	data, _ := json.Marshal(chunk) // only strings and numbers
-	w.Header().Set("Content-Type", "text/event-stream")
-	_, _ = fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", data)
+	NewStream(w, request.Model.ID).End(reply)
 }
 
 // readRequest keeps what a case can ask about.

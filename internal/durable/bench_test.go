@@ -9,7 +9,8 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
+	"runvil/internal/expect"
 )
 
 // BenchmarkStep times one step of each workload on SQLite.
@@ -21,7 +22,7 @@ func BenchmarkStep(b *testing.B) {
 			b.ResetTimer()
 			request := sized(b.N, blocks...)
 			request.Limits.MaxSteps = 1 << 30
-			Equal(b, "calls", h.Settle(h.Start(request)).Usage.ModelCalls, int64(b.N))
+			expect.Equal(b, "calls", h.Settle(h.Start(request)).Usage.ModelCalls, int64(b.N))
 		})
 	}
 	b.Run("chat", func(b *testing.B) {
@@ -40,23 +41,21 @@ func BenchmarkColdResume(b *testing.B) {
 	const span = 20
 	for _, steps := range []int{10, 1000, 10_000} {
 		b.Run(fmt.Sprint("step-", steps), func(b *testing.B) {
-			runner, err := local.Open(b.TempDir())
-			Check(b, err)
-			defer func() { Check(b, runner.Close()) }()
+			runner := localtest.Open(b, b.TempDir())
 			var next durable.Message
 			backend := durable.Backend{Store: runner.Backend().Store, Queue: QueueFunc(func(m durable.Message) { next = m })}
 			options := openProse(b).options()
 			NewRig(b, backend).Start(sized(2*steps+span, loopBlock))
 			worker := durable.NewWorker(backend, options)
 			for range steps - span/2 + 1 {
-				Check(b, worker.Handle(b.Context(), next))
+				expect.OK(b, worker.Handle(b.Context(), next))
 			}
 			var total time.Duration
 			for range span {
 				for range b.N {
 					total += timeToCall(b, backend, options, next)
 				}
-				Check(b, worker.Handle(b.Context(), next))
+				expect.OK(b, worker.Handle(b.Context(), next))
 			}
 			b.ReportMetric(float64(total)/float64(span*b.N), "ns/op")
 		})
@@ -73,7 +72,7 @@ func timeToCall(b *testing.B, backend durable.Backend, options durable.WorkerOpt
 		shutDown()
 		return "", &chat.Failure{Class: chat.Transport}
 	})
-	Is(b, "the step", durable.NewWorker(backend, options).Handle(ctx, message), context.Canceled)
+	expect.Is(b, "the step", durable.NewWorker(backend, options).Handle(ctx, message), context.Canceled)
 	return took
 }
 
@@ -81,16 +80,14 @@ func timeToCall(b *testing.B, backend durable.Backend, options durable.WorkerOpt
 func BenchmarkList(b *testing.B) {
 	for _, runs := range []int{100, 100_000} {
 		b.Run(fmt.Sprint(runs, "-runs"), func(b *testing.B) {
-			runner, err := local.Open(b.TempDir())
-			Check(b, err)
-			defer func() { Check(b, runner.Close()) }()
-			rig := NewRig(b, durable.Backend{Store: runner.Backend().Store, Queue: QueueFunc(func(durable.Message) {})})
+			runner := localtest.Open(b, b.TempDir())
+			rig := NewRig(b, Unqueued(runner.Backend().Store))
 			for range runs {
 				rig.Start(durable.StartRequest{})
 			}
 			for b.Loop() {
-				Check(b, errorOf(rig.Service.List(b.Context(), "", "")))
-				Check(b, errorOf(rig.Service.List(b.Context(), durable.Failed, "")))
+				expect.OK(b, expect.ErrorOf(rig.Service.List(b.Context(), "", "")))
+				expect.OK(b, expect.ErrorOf(rig.Service.List(b.Context(), durable.Failed, "")))
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 	"runvil/vfs"
 )
 
@@ -48,18 +49,17 @@ func TestConformance(t *testing.T) {
 					t.Parallel()
 					model := conformance.NewModel(c.Setup.Replies...)
 					models.Store(c.Name, model)
-					got := runCase(&Rig{T: t, Service: h.Service, Patience: h.Patience}, c)
-					got.Requests = model.Requests()
-					Check(t, c.Want.Check(got))
+					rig := &Rig{T: t, Service: h.Service, Patience: h.Patience}
+					expect.OK(t, c.Want.Check(rig.Outcome(runCase(rig, c), model)))
 				})
 			}
 		})
 	}
 }
 
-func runCase(rig *Rig, c conformance.Case) conformance.Got {
+func runCase(rig *Rig, c conformance.Case) *durable.Run {
 	environment, err := json.Marshal(c.WriteMounts(rig.T))
-	Check(rig.T, err)
+	expect.OK(rig.T, err)
 	roles := c.Setup.RoleMap()
 	for role, model := range roles {
 		model.Connection = c.Name
@@ -75,12 +75,5 @@ func runCase(rig *Rig, c conformance.Case) conformance.Got {
 			pause(rig.T.Context(), time.Until(run.WakesAt)+10*time.Millisecond)
 		}
 	}
-	got := conformance.Got{Status: string(run.Status), Output: run.Output, Logs: rig.Logs(id)}
-	if run.Result != nil {
-		got.Result = *run.Result
-	}
-	if run.Error != nil {
-		got.ErrorKind, got.Message = string(run.Error.Kind), run.Error.Message
-	}
-	return got
+	return run
 }

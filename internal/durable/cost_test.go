@@ -1,16 +1,7 @@
 package durable_test
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"go/build"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,169 +10,9 @@ import (
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
-	"runvil/packs"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
-
-const (
-	loopBlock   = `local n = 0 for i = 1, tonumber(args) do n = n + #models.infer(tostring(i)) end input.ask() return n`
-	fanoutBlock = `local items = {} for i = 1, tonumber(args) do items[i] = i end return #tasks.fanout('### A', items)`
-	armBlock    = `return #models.infer(tostring(item))`
-	// Each round's question comes from an inline tool.
-	chatBlock = `for i = 1, tonumber(args) do
-  messages:user(tools.call('prose/page', { n = i }))
-  models.loop()
-end
-return #messages`
-)
-
-// prose is a book that comes with Go, in pages of a kilobyte.
-type prose struct {
-	text string
-}
-
-func openProse(t testing.TB) prose {
-	text, err := os.ReadFile(filepath.Join(build.Default.GOROOT, "src", "testdata", "Isaac.Newton-Opticks.txt"))
-	if err != nil {
-		t.Skipf("needs the prose in Go's source tree: %v", err)
-	}
-	return prose{strings.ToValidUTF8(string(text), "")}
-}
-
-// page starts the book again in capitals, so that no page of a long chat repeats.
-func (p prose) page(n int) string {
-	pages := len(p.text) / 1024
-	text := strings.ToValidUTF8(p.text[n%pages*1024:][:1024], "")
-	if n/pages%2 == 1 {
-		return strings.ToUpper(text)
-	}
-	return text
-}
-
-func (prose) Info() packs.Info {
-	return packs.Info{Vendor: packs.DefaultVendor, ID: "prose", Tools: []packs.Tool{{ID: "prose/page", Description: "A page.", Inline: true}}}
-}
-
-func (p prose) Call(_ context.Context, call packs.Call) (packs.Output, error) {
-	var arguments struct{ N int }
-	err := json.Unmarshal(call.Arguments, &arguments)
-	return packs.Output{Text: p.page(2 * arguments.N), Trusted: true}, err
-}
-
-func (p prose) options() durable.WorkerOptions {
-	var replies atomic.Int64
-	return Options(Model(func(context.Context, string) (string, *chat.Failure) {
-		return p.page(2*int(replies.Add(1)) + 1), nil
-	}), p)
-}
-
-func sized(size int, blocks ...string) durable.StartRequest {
-	request := Request(blocks...)
-	request.Args = strconv.Itoa(size)
-	return request
-}
-
-// bill is what DynamoDB and S3 would be asked for.
-type bill struct{ writeUnits, written, read, stored int }
-
-// meter is a back end on which each call takes a round trip, and is billed.
-type meter struct {
-	*Memory
-	mu sync.Mutex
-	bill
-}
-
-const (
-	roundTrip = 10 * time.Millisecond
-	// itemOverhead is the size of an entry's keys and expiry, with their names.
-	itemOverhead = 40
-)
-
-func (m *meter) charge(more bill) {
-	time.Sleep(roundTrip)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.bill = bill{m.writeUnits + more.writeUnits, m.written + more.written, m.read + more.read, m.stored + more.stored}
-}
-
-func (m *meter) Append(ctx context.Context, run durable.Ref, item durable.Item) error {
-	size := len(item.Data) + itemOverhead
-	m.charge(bill{writeUnits: (size + 1023) / 1024, written: size})
-	err := m.Memory.Append(ctx, run, item)
-	if err == nil {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.stored += size
-	}
-	return err
-}
-
-func (m *meter) PutBlob(ctx context.Context, run durable.Ref, name string, data []byte) error {
-	m.charge(bill{written: len(data), stored: len(data)})
-	return m.Memory.PutBlob(ctx, run, name, data)
-}
-
-func (m *meter) Blob(ctx context.Context, run durable.Ref, name string) ([]byte, error) {
-	data, err := m.Memory.Blob(ctx, run, name)
-	m.charge(bill{read: len(data)})
-	return data, err
-}
-
-func (m *meter) Read(ctx context.Context, run durable.Ref, from int64, limit int) ([]durable.Item, bool, error) {
-	items, more, err := m.Memory.Read(ctx, run, from, limit)
-	size := 0
-	for _, item := range items {
-		size += len(item.Data) + itemOverhead
-	}
-	m.charge(bill{read: size})
-	return items, more, err
-}
-
-func (m *meter) Last(ctx context.Context, run durable.Ref) (durable.Item, error) {
-	item, err := m.Memory.Last(ctx, run)
-	m.charge(bill{read: len(item.Data) + itemOverhead})
-	return item, err
-}
-
-// SetStatus writes the head, and moves it in the index.
-func (m *meter) SetStatus(ctx context.Context, run durable.Ref, status durable.Status, seq int64) error {
-	m.charge(bill{writeUnits: 3})
-	return m.Memory.SetStatus(ctx, run, status, seq)
-}
-
-func (m *meter) Claim(ctx context.Context, key, owner string, until time.Time) (durable.Lease, error) {
-	m.charge(bill{writeUnits: 1})
-	return m.Memory.Claim(ctx, key, owner, until)
-}
-
-// metered makes the lab's messages go to workers that share nothing but a meter. after follows each.
-func (l *lab) metered(options durable.WorkerOptions, workers int, after func(*meter, time.Duration)) *meter {
-	m, idle := &meter{Memory: l.memory}, make(chan *durable.Worker, workers)
-	backend := durable.Backend{Store: m, Leases: m, Queue: QueueFunc(func(message durable.Message) {
-		// The message arrives when the call that sent it has returned.
-		message.Delay += roundTrip + 1
-		l.send(message)
-	})}
-	backend.Queue = slowQueue{backend.Queue}
-	for range workers {
-		idle <- durable.NewWorker(backend, options)
-	}
-	l.deliver = func(ctx context.Context, message durable.Message) error {
-		worker := <-idle
-		defer func() { idle <- worker }()
-		began := time.Now()
-		err := worker.Handle(ctx, message)
-		after(m, time.Since(began))
-		return err
-	}
-	return m
-}
-
-type slowQueue struct{ durable.Queue }
-
-func (q slowQueue) Send(ctx context.Context, messages []durable.Message) error {
-	defer time.Sleep(roundTrip)
-	return q.Queue.Send(ctx, messages)
-}
 
 func atMost(t *testing.T, what string, got, most float64) {
 	t.Helper()
@@ -199,7 +30,7 @@ func TestTheCostOfAChatRoundIsSmallAndFlat(t *testing.T) {
 		m := l.metered(options, 1, func(m *meter, took time.Duration) {
 			units, slowest = append(units, m.writeUnits), max(slowest, took)
 		})
-		Equal(t, "the result", l.Result(l.Start(sized(rounds, chatBlock))), fmt.Sprint(2*rounds))
+		expect.Equal(t, "the result", l.Result(l.Start(sized(rounds, chatBlock))), fmt.Sprint(2*rounds))
 		synctest.Wait()
 		early, late := float64(units[30]-units[10])/20, float64(units[rounds-1]-units[rounds-21])/20
 		atMost(t, "write units for a round", float64(m.writeUnits)/rounds, 5)
@@ -224,7 +55,7 @@ func TestTheCostOfAnArmIsFlat(t *testing.T) {
 			options := openProse(t).options()
 			inLab(t, options, func(t *testing.T, l *lab) {
 				m := l.metered(options, c.workers, func(*meter, time.Duration) {})
-				Equal(t, "the result", l.Result(l.Start(sized(arms, c.blocks...))), fmt.Sprint(arms))
+				expect.Equal(t, "the result", l.Result(l.Start(sized(arms, c.blocks...))), fmt.Sprint(arms))
 				synctest.Wait()
 				bills = append(bills, bill{m.writeUnits * 100 / arms, m.written / arms, m.read / arms, m.stored / arms})
 			})
@@ -265,7 +96,7 @@ end`)
 			if run.Status != durable.Waiting {
 				t.Fatalf("at turn %d the run is %s: %v", turn, run.Status, run.Error)
 			}
-			l.Answer(id, run.Questions[0], fmt.Sprint(turn, noise(1000+turn%200)))
+			l.Answer(id, run.Questions[0], fmt.Sprint(turn, testtext.Noise(1000+turn%200)))
 			if turn == 199 || turn == 999 {
 				l.Settle(id)
 				sizes = append(sizes, l.liveBytes(id))

@@ -2,11 +2,9 @@ package durable_test
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -16,16 +14,11 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 	"runvil/packs"
 	"runvil/vfs"
 )
-
-// noise is text that hardly compresses.
-func noise(size int) string {
-	random := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(random)
-	return base64.StdEncoding.EncodeToString(random)[:size]
-}
 
 func modelErrors(rig *Rig, id string) (data []string) {
 	for _, event := range rig.Events(id) {
@@ -60,26 +53,17 @@ func TestModelRetries(t *testing.T) {
 			})), func(t *testing.T, l *lab) {
 				id := l.Start(Request(`return tostring(select(2, pcall(models.infer, 'x')))`))
 				synctest.Wait()
-				Contains(t, modelErrors(l.Rig, id)[0], `"detail":"the provider's words"`, `"attempt":1`)
+				expect.Contains(t, modelErrors(l.Rig, id)[0], `"detail":"the provider's words"`, `"attempt":1`)
 				result, run := l.Result(id), l.Settle(id)
-				Contains(t, result, c.wantResult)
-				Equal(t, "Lua saw the detail", strings.Contains(result, "words"), false)
-				Equal(t, "events", len(modelErrors(l.Rig, id)), min(c.failures, calls.calls["x"]))
-				Equal(t, "steps and calls", []int64{run.Usage.Steps, run.Usage.ModelCalls}, []int64{2, 1})
+				expect.Contains(t, result, c.wantResult)
+				expect.Equal(t, "Lua saw the detail", strings.Contains(result, "words"), false)
+				expect.Equal(t, "events", len(modelErrors(l.Rig, id)), min(c.failures, calls.calls["x"]))
+				expect.Equal(t, "steps and calls", []int64{run.Usage.Steps, run.Usage.ModelCalls}, []int64{2, 1})
 				if took := run.UpdatedAt.Sub(run.CreatedAt); took < c.least-time.Second/100 || took > c.most {
 					t.Errorf("took %v, want %v to %v", took, c.least, c.most)
 				}
 			})
 		})
-	}
-}
-
-func taking(wait time.Duration) Model {
-	return func(ctx context.Context, last string) (string, *chat.Failure) {
-		if !pause(ctx, wait) {
-			return "", &chat.Failure{Class: chat.Transport}
-		}
-		return Shout(ctx, last)
 	}
 }
 
@@ -93,12 +77,12 @@ func TestCallsNearTheInvocationsDeadline(t *testing.T) {
 				return l.worker.Handle(ctx, m)
 			}
 			id := l.Start(Request(`return tostring(select(2, pcall(models.infer, 'x')))`))
-			Contains(t, l.Result(id), want)
-			Equal(t, "calls", calls.calls["x"], 1)
+			expect.Contains(t, l.Result(id), want)
+			expect.Equal(t, "calls", calls.calls["x"], 1)
 			if want == "Timeout" {
-				Contains(t, modelErrors(l.Rig, id)[0], "14m40s", "one invocation")
+				expect.Contains(t, modelErrors(l.Rig, id)[0], "14m40s", "one invocation")
 			} else {
-				Equal(t, "a fresh invocation ran the Lua", l.sent[len(l.sent)-1], l.sent[len(l.sent)-2])
+				expect.Equal(t, "a fresh invocation ran the Lua", l.sent[len(l.sent)-1], l.sent[len(l.sent)-2])
 			}
 		})
 	}
@@ -111,9 +95,9 @@ func TestADuplicateDuringASlowCallStartsNoSecondCall(t *testing.T) {
 		id := l.Start(Request(`return models.infer('x')`))
 		time.Sleep(2 * time.Minute)
 		synctest.Wait()
-		Check(t, durable.NewWorker(l.backend, options).Handle(t.Context(), l.sent[2]))
-		Equal(t, "the result", l.Result(id), "X")
-		Equal(t, "calls", calls.calls["x"], 1)
+		expect.OK(t, durable.NewWorker(l.backend, options).Handle(t.Context(), l.sent[2]))
+		expect.Equal(t, "the result", l.Result(id), "X")
+		expect.Equal(t, "calls", calls.calls["x"], 1)
 	})
 }
 
@@ -121,11 +105,11 @@ func TestAStepThatKeepsDyingFailsItsRun(t *testing.T) {
 	var calls tally
 	inLab(t, Options(calls.of(func(context.Context, string) (string, *chat.Failure) { panic("out of memory") })), func(t *testing.T, l *lab) {
 		id := l.Start(Request(`models.infer('x')`))
-		Contains(t, l.Failure(id), "Internal", "model job", "died 5 times")
-		Equal(t, "calls", calls.calls["x"], 5)
+		expect.Contains(t, l.Failure(id), "Internal", "model job", "died 5 times")
+		expect.Equal(t, "calls", calls.calls["x"], 5)
 		run, record := l.Settle(id), l.Record(id)
-		Equal(t, "the time to take up each death", run.UpdatedAt.Sub(run.CreatedAt)/5, visibility)
-		Equal(t, "the call's answer", string(record[len(record)-2].Data), `{"dropped":true}`)
+		expect.Equal(t, "the time to take up each death", run.UpdatedAt.Sub(run.CreatedAt)/5, visibility)
+		expect.Equal(t, "the call's answer", string(record[len(record)-2].Data), `{"dropped":true}`)
 	})
 }
 
@@ -138,10 +122,10 @@ func TestADeadLetterFailsItsRunUnlessItsJobIsDone(t *testing.T) {
 			return errors.Join(l.worker.Handle(ctx, m), l.worker.HandleDeadLetter(ctx, m))
 		}
 		request := Request(`return models.infer('a') .. models.infer('b')`)
-		Equal(t, "a run whose dead letters were done", l.Result(l.Start(request)), "AB")
+		expect.Equal(t, "a run whose dead letters were done", l.Result(l.Start(request)), "AB")
 		request.ID = "doomed"
-		Contains(t, l.Failure(l.Start(request)), "Internal", "dead-letter queue")
-		Equal(t, "its fork", l.Result(l.OK(l.Service.Fork(t.Context(), "doomed", durable.ForkRequest{})).ID), "AB")
+		expect.Contains(t, l.Failure(l.Start(request)), "Internal", "dead-letter queue")
+		expect.Equal(t, "its fork", l.Result(l.OK(l.Service.Fork(t.Context(), "doomed", durable.ForkRequest{})).ID), "AB")
 	})
 }
 
@@ -157,8 +141,8 @@ func TestLimits(t *testing.T) {
 		inLab(t, Options(calls.of(Shout)), func(t *testing.T, l *lab) {
 			request := Request(`while true do pcall(models.infer, 'x') end`)
 			request.Limits = c.limits
-			Contains(t, l.Failure(l.Start(request)), "Quota", want)
-			Equal(t, "calls", calls.calls["x"], c.calls)
+			expect.Contains(t, l.Failure(l.Start(request)), "Quota", want)
+			expect.Equal(t, "calls", calls.calls["x"], c.calls)
 		})
 	}
 }
@@ -170,9 +154,9 @@ func TestTheTokenLimitEndsARunWithRequestsPending(t *testing.T) {
 		id := l.Start(request)
 		synctest.Wait()
 		// Their wake-ups are lost, so the reply's step is the first to see them.
-		late := NewRig(t, durable.Backend{Store: l.memory, Queue: QueueFunc(func(durable.Message) {})})
+		late := NewRig(t, Unqueued(l.memory))
 		late.Answer(id, late.OK(late.Service.Stop(t.Context(), id, "")).Questions[0], "yes")
-		Contains(t, l.Failure(id), "Quota", "max_total_tokens")
+		expect.Contains(t, l.Failure(id), "Quota", "max_total_tokens")
 	})
 }
 
@@ -190,8 +174,8 @@ func (brittle) Call(ctx context.Context, call packs.Call) (packs.Output, error) 
 func TestAnInlineToolThatPanicsFailsTheRunAndSavesNothing(t *testing.T) {
 	inLab(t, Options(Model(Shout), brittle{}), func(t *testing.T, l *lab) {
 		id := l.Start(Request(`models.infer('x') pcall(tools.call, 'brittle/snap')`))
-		Contains(t, l.Failure(id), "Internal", "a tool broke down")
-		refusal(t, errorOf(l.Service.File(t.Context(), id, "half")), durable.ErrNotFound, "path")
+		expect.Contains(t, l.Failure(id), "Internal", "a tool broke down")
+		refusal(t, expect.ErrorOf(l.Service.File(t.Context(), id, "half")), durable.ErrNotFound, "path")
 	})
 }
 
@@ -201,20 +185,20 @@ func TestMountsThatCannotBeOpenedFailTheRun(t *testing.T) {
 		return vfs.Environment{}, errors.New("/docs is gone")
 	}
 	inLab(t, options, func(t *testing.T, l *lab) {
-		Contains(t, l.Failure(l.Start(Request(`return 1`))), "Vfs", "/docs is gone")
+		expect.Contains(t, l.Failure(l.Start(Request(`return 1`))), "Vfs", "/docs is gone")
 	})
 }
 
 func TestALargeValueSurvivesRestores(t *testing.T) {
-	large := noise(10 << 20)
+	large := testtext.Noise(10 << 20)
 	onBothBackends(t, func(t *testing.T, open func(durable.WorkerOptions) *host) {
 		h := open(cold(Options(Model(func(_ context.Context, last string) (string, *chat.Failure) {
 			return map[string]string{"large": large, "small": "."}[last], nil
 		}))))
 		request := Request(`local text = models.infer('large') models.infer('small') return text`)
-		Equal(t, "the value came back", h.Result(h.Start(request)) == large, true)
+		expect.Equal(t, "the value came back", h.Result(h.Start(request)) == large, true)
 		request.Limits.Engine.StateBytes = 5 << 20
-		Contains(t, h.Failure(h.Start(request)), "Quota", "5242880")
+		expect.Contains(t, h.Failure(h.Start(request)), "Quota", "5242880")
 	})
 }
 
@@ -225,13 +209,13 @@ func TestLargeAnswersThatArriveTogetherAreAllApplied(t *testing.T) {
 		id := l.Start(Request(`local sum = 0
 for _, arm in ipairs(tasks.fanout('### A', { 1, 2, 3, 4 })) do sum = sum + tonumber(arm.text) end
 return sum`, `return #models.infer('x')`))
-		Equal(t, "the result", l.Result(id), fmt.Sprint(12<<20))
+		expect.Equal(t, "the result", l.Result(id), fmt.Sprint(12<<20))
 	})
 }
 
 // Whichever stored item or object is damaged, the run gives its right result or fails as Internal.
 func TestDamageNeverGivesAWrongResume(t *testing.T) {
-	large := noise(100_000)
+	large := testtext.Noise(100_000)
 	failed := 0
 	for victim, more := 0, true; more; victim++ {
 		inLab(t, cold(Options(Model(Shout))), func(t *testing.T, l *lab) {
@@ -249,20 +233,20 @@ func TestDamageNeverGivesAWrongResume(t *testing.T) {
 			more = victim+1 < len(stored)
 
 			if _, err := l.Service.Answer(t.Context(), id, question.ID, "!", ""); err != nil {
-				Is(t, "the answer", err, durable.ErrDamaged)
+				expect.Is(t, "the answer", err, durable.ErrDamaged)
 			}
 			l.Settle(id)
 			synctest.Wait()
 			run := l.Settle(id)
 			if run.Status == durable.Failed {
 				failed++
-				Contains(t, run.Error.Error(), "Internal", "damaged")
+				expect.Contains(t, run.Error.Error(), "Internal", "damaged")
 			} else {
-				Equal(t, "the result", l.Result(id), fmt.Sprint("!AB", len(large)))
+				expect.Equal(t, "the result", l.Result(id), fmt.Sprint("!AB", len(large)))
 			}
-			Equal(t, "the status in the index", l.memory.Heads[id].Status, run.Status)
-			Equal(t, "the events end", l.Events(id)[len(l.Events(id))-1].Kind[:4], "run_")
-			Check(t, l.Service.Delete(t.Context(), id))
+			expect.Equal(t, "the status in the index", l.memory.Heads[id].Status, run.Status)
+			expect.Equal(t, "the events end", l.Events(id)[len(l.Events(id))-1].Kind[:4], "run_")
+			expect.OK(t, l.Service.Delete(t.Context(), id))
 		})
 	}
 	if failed < 5 {

@@ -8,6 +8,7 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 // failingOnce refuses the first call with a text.
@@ -28,23 +29,23 @@ input.ask()
 return #store.read('f')`)
 		request.Environment = []byte("mounts")
 		id := h.Start(request)
-		Contains(t, h.Failure(id), "Completion")
+		expect.Contains(t, h.Failure(id), "Completion")
 		ask := durable.ForkRequest{ID: "fork", Caller: "bob"}
 		h.OK(h.Service.Fork(t.Context(), id, ask))
 		fork := h.OK(h.Service.Fork(t.Context(), id, ask))
-		Equal(t, "the fork", []any{*fork.ForkedFrom, fork.StartedBy, fork.Name}, []any{durable.ForkPoint{Run: id, Step: 38}, "bob", "trial"})
-		Check(t, h.Service.Delete(t.Context(), id))
+		expect.Equal(t, "the fork", []any{*fork.ForkedFrom, fork.StartedBy, fork.Name}, []any{durable.ForkPoint{Run: id, Step: 38}, "bob", "test"})
+		expect.OK(t, h.Service.Delete(t.Context(), id))
 		question := h.Settle("fork").Questions[0]
 		h.restart()
 		h.Answer("fork", question, "")
-		Equal(t, "the result", h.Result("fork"), "40")
-		Equal(t, "calls", []int{calls.calls["q1"], calls.calls["q37"], calls.calls["q38"], calls.calls["q39"]}, []int{1, 1, 2, 1})
+		expect.Equal(t, "the result", h.Result("fork"), "40")
+		expect.Equal(t, "calls", []int{calls.calls["q1"], calls.calls["q37"], calls.calls["q38"], calls.calls["q39"]}, []int{1, 1, 2, 1})
 		source, err := h.Service.Prompt(t.Context(), "fork")
-		Check(t, err)
-		Equal(t, "the fork's prompt", source, request.Prompt)
+		expect.OK(t, err)
+		expect.Equal(t, "the fork's prompt", source, request.Prompt)
 		environment, err := h.Service.Environment(t.Context(), "fork")
-		Check(t, err)
-		Equal(t, "the fork's environment", environment, request.Environment)
+		expect.OK(t, err)
+		expect.Equal(t, "the fork's environment", environment, request.Environment)
 	})
 }
 
@@ -57,10 +58,10 @@ local _, ok, value = tasks.join_any({ task })
 if not ok then error(value) end
 return value`, `return models.infer('task')`))
 		l.Answer(id, l.Settle(id).Questions[0], "")
-		Contains(t, l.Failure(id), "Completion")
+		expect.Contains(t, l.Failure(id), "Completion")
 		fork := l.OK(l.Service.Fork(t.Context(), id, durable.ForkRequest{})).ID
 		l.Answer(fork, l.Settle(fork).Questions[0], "")
-		Equal(t, "the result", l.Result(fork), "TASK")
+		expect.Equal(t, "the result", l.Result(fork), "TASK")
 	})
 }
 
@@ -71,13 +72,13 @@ func TestForkAtEveryStep(t *testing.T) {
 		want := l.Result(id)
 		for step := range int64(31) {
 			fork := l.OK(l.Service.Fork(t.Context(), id, durable.ForkRequest{Step: &step})).ID
-			Equal(t, "the result", l.Result(fork), want)
-			Equal(t, "the fork's calls", l.Settle(fork).Usage.ModelCalls, min(30, 31-step))
+			expect.Equal(t, "the result", l.Result(fork), want)
+			expect.Equal(t, "the fork's calls", l.Settle(fork).Usage.ModelCalls, min(30, 31-step))
 		}
 		for _, step := range []*int64{nil, new(int64(-1)), new(int64(31))} {
-			refusal(t, errorOf(l.Service.Fork(t.Context(), id, durable.ForkRequest{Step: step})), durable.ErrInvalid, "step")
+			refusal(t, expect.ErrorOf(l.Service.Fork(t.Context(), id, durable.ForkRequest{Step: step})), durable.ErrInvalid, "step")
 		}
-		refusal(t, errorOf(l.Service.Fork(t.Context(), id, durable.ForkRequest{ID: id, Step: new(int64(1))})), durable.ErrConflict, "id")
+		refusal(t, expect.ErrorOf(l.Service.Fork(t.Context(), id, durable.ForkRequest{ID: id, Step: new(int64(1))})), durable.ErrConflict, "id")
 	})
 }
 
@@ -89,9 +90,9 @@ func TestForkOfACancelledRunKeepsItsQuestionAndItsTimeLeft(t *testing.T) {
 		l.Settle(id)
 		time.Sleep(30 * time.Hour)
 		fork := l.Settle(l.OK(l.Service.Fork(t.Context(), id, durable.ForkRequest{})).ID)
-		Equal(t, "the question", fork.Questions[0].Text, "go on?")
-		Equal(t, "the time left", time.Until(fork.WakesAt).Round(time.Minute), 24*time.Hour)
+		expect.Equal(t, "the question", fork.Questions[0].Text, "go on?")
+		expect.Equal(t, "the time left", time.Until(fork.WakesAt).Round(time.Minute), 24*time.Hour)
 		l.Answer(fork.ID, fork.Questions[0], "yes")
-		Equal(t, "the result", l.Result(fork.ID), "yes")
+		expect.Equal(t, "the result", l.Result(fork.ID), "yes")
 	})
 }

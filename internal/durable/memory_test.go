@@ -15,6 +15,9 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
+	"runvil/internal/testtools"
 )
 
 // hogs come as near as they can to the default limits, or run into them. The
@@ -77,23 +80,19 @@ func runHog(t *testing.T, blocks []string) {
 	var queue []durable.Message
 	backend := durable.Backend{Store: blobsOnDisk{NewMemory(), t.TempDir()}, Queue: QueueFunc(func(m durable.Message) { queue = append(queue, m) })}
 	rig := NewRig(t, backend)
-	var calls tally
 	options := Options(Model(func(_ context.Context, last string) (string, *chat.Failure) {
 		megabytes, _ := strconv.Atoi(last)
-		return noise(megabytes<<20 + calls.add("")), nil
+		return testtext.Noise(megabytes<<20 + 1), nil
 	}))
 	var id string
 	for _, worker := range []*durable.Worker{durable.NewWorker(backend, options), durable.NewWorker(backend, cold(options))} {
 		for id = rig.Start(Request(blocks...)); len(queue) > 0; queue = queue[1:] {
-			Check(t, worker.Handle(t.Context(), queue[0]))
+			expect.OK(t, worker.Handle(t.Context(), queue[0]))
 		}
 	}
-	status, err := os.ReadFile("/proc/self/status")
-	Check(t, err)
-	peak, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	Check(t, err)
+	peak := expect.Value(testtools.PeakMemory(os.Getpid()))(t)
 	run := rig.Settle(id)
-	if t.Logf("peak %d MB; %s after %d steps %.150v", peak>>10, run.Status, run.Usage.Steps, run.Error); peak>>10 >= functionMB {
+	if t.Logf("peak %d MB; %s after %d steps %.150v", peak>>20, run.Status, run.Usage.Steps, run.Error); peak>>20 >= functionMB {
 		t.Error("over the function's memory")
 	}
 }

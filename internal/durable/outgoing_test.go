@@ -10,6 +10,7 @@ import (
 
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 // mailbox notes deliveries and notices in order. One run has only one on its way at a time here.
@@ -45,19 +46,19 @@ func (m *mailbox) options() durable.WorkerOptions {
 }
 
 func TestDeliveryAndNotices(t *testing.T) {
-	const asked = "trial waiting <nil> send?"
+	const asked = "test waiting <nil> send?"
 	for name, c := range map[string]struct {
 		mailbox
 		ending string
 		want   []string
 	}{
 		"the output file": {mailbox{deliveryFails: 2, noticeFails: 3}, `store.write('out.md', 'report')`,
-			[]string{asked, "s3://b/k <- report", "trial completed &{s3://b/k delivered }"}},
+			[]string{asked, "s3://b/k <- report", "test completed &{s3://b/k delivered }"}},
 		"else the result": {mailbox{}, `return 'result'`,
-			[]string{asked, "s3://b/k <- result", "trial completed &{s3://b/k delivered }"}},
+			[]string{asked, "s3://b/k <- result", "test completed &{s3://b/k delivered }"}},
 		"a delivery that keeps failing": {mailbox{deliveryFails: 1000}, `return 'result'`,
-			[]string{asked, "trial completed &{s3://b/k failed access denied}"}},
-		"a failed run": {mailbox{}, `error('no')`, []string{asked, "trial failed <nil> Lua"}},
+			[]string{asked, "test completed &{s3://b/k failed access denied}"}},
+		"a failed run": {mailbox{}, `error('no')`, []string{asked, "test failed <nil> Lua"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inLab(t, c.options(), func(t *testing.T, l *lab) {
@@ -71,8 +72,8 @@ func TestDeliveryAndNotices(t *testing.T) {
 					refusal(t, l.Service.Delete(t.Context(), id), durable.ErrConflict, "")
 				}
 				time.Sleep(time.Hour)
-				Equal(t, "what arrived", c.got, c.want)
-				Contains(t, c.want[len(c.want)-1], fmt.Sprint(l.Settle(id).Delivery))
+				expect.Equal(t, "what arrived", c.got, c.want)
+				expect.Contains(t, c.want[len(c.want)-1], fmt.Sprint(l.Settle(id).Delivery))
 			})
 		})
 	}

@@ -13,17 +13,9 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
-
-func errorOf[T any](_ T, err error) error { return err }
-
-// refusal checks that a request was refused, and for which field.
-func refusal(t *testing.T, err, kind error, field string) {
-	t.Helper()
-	if refused, ok := errors.AsType[*durable.Error](err); !ok || !errors.Is(err, kind) || refused.Field != field {
-		t.Errorf("got %#v, want %v for the field %q", err, kind, field)
-	}
-}
 
 func TestTheRunObject(t *testing.T) {
 	inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
@@ -31,11 +23,11 @@ func TestTheRunObject(t *testing.T) {
 		request.ID, request.Caller = "one", "arn:alice"
 		request.Models["fast"] = chat.Model{Provider: "test", ID: "quick", Context: 1000}
 		run := l.Settle(l.Start(request))
-		Contains(t, run.PromptHash, "sha256:")
+		expect.Contains(t, run.PromptHash, "sha256:")
 		run.PromptHash = ""
 		object, err := json.Marshal(run)
-		Check(t, err)
-		Equal(t, "the run", string(object), `{"id":"one","name":"trial","status":"completed","result":"","prompt_hash":"","started_by":"arn:alice",`+
+		expect.OK(t, err)
+		expect.Equal(t, "the run", string(object), `{"id":"one","name":"test","status":"completed","result":"","prompt_hash":"","started_by":"arn:alice",`+
 			`"models":{"default":"test/m","fast":"test/quick"},"usage":{"steps":4,"model_calls":3,"input_tokens":30,"output_tokens":15,"roles":{`+
 			`"default":{"model_calls":2,"input_tokens":20,"output_tokens":10},"fast":{"model_calls":1,"input_tokens":10,"output_tokens":5}}},`+
 			`"created_at":"2000-01-01T00:00:00Z","updated_at":"2000-01-01T00:00:00Z","expires_at":"2001-02-04T00:00:00Z"}`)
@@ -49,15 +41,15 @@ func TestStartIsIdempotent(t *testing.T) {
 		request.ID, request.Args = "same", "x"
 		h.Start(request)
 		h.Start(request)
-		Equal(t, "the result", h.Result("same"), "X")
-		Equal(t, "a late repeat", h.OK(h.Service.Start(t.Context(), request)).Status, durable.Completed)
-		Equal(t, "calls", calls.calls, map[string]int{"x": 1})
+		expect.Equal(t, "the result", h.Result("same"), "X")
+		expect.Equal(t, "a late repeat", h.OK(h.Service.Start(t.Context(), request)).Status, durable.Completed)
+		expect.Equal(t, "calls", calls.calls, map[string]int{"x": 1})
 
 		request.Args = "y"
-		refusal(t, errorOf(h.Service.Start(t.Context(), request)), durable.ErrConflict, "id")
+		refusal(t, expect.ErrorOf(h.Service.Start(t.Context(), request)), durable.ErrConflict, "id")
 		for _, request.ID = range []string{"a/b", "é", "a\n", strings.Repeat("a", 65)} {
-			refusal(t, errorOf(h.Service.Start(t.Context(), request)), durable.ErrInvalid, "id")
-			refusal(t, errorOf(h.Service.Get(t.Context(), request.ID)), durable.ErrNotFound, "id")
+			refusal(t, expect.ErrorOf(h.Service.Start(t.Context(), request)), durable.ErrInvalid, "id")
+			refusal(t, expect.ErrorOf(h.Service.Get(t.Context(), request.ID)), durable.ErrNotFound, "id")
 		}
 	})
 }
@@ -65,8 +57,8 @@ func TestStartIsIdempotent(t *testing.T) {
 func TestAPromptThatDoesNotParseIsARun(t *testing.T) {
 	inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
 		id := l.Start(durable.StartRequest{Prompt: "no frontmatter"})
-		Contains(t, l.Failure(id), "Parse: ")
-		Equal(t, "the last event", l.Events(id)[1].Kind, "parse_failed")
+		expect.Contains(t, l.Failure(id), "Parse: ")
+		expect.Equal(t, "the last event", l.Events(id)[1].Kind, "parse_failed")
 	})
 }
 
@@ -93,17 +85,17 @@ func TestListPagesNewestFirst(t *testing.T) {
 			var got []string
 			for cursor, more := "", true; more; more = cursor != "" {
 				page, err := h.Service.List(t.Context(), status, cursor)
-				Check(t, err)
+				expect.OK(t, err)
 				for _, run := range page.Runs {
 					got = append(got, run.ID)
-					Equal(t, "has an error, and questions", []bool{run.Error != nil, run.Questions != nil}, []bool{run.Status == durable.Failed, run.Status == durable.Waiting})
+					expect.Equal(t, "has an error, and questions", []bool{run.Error != nil, run.Questions != nil}, []bool{run.Status == durable.Failed, run.Status == durable.Waiting})
 				}
 				cursor = page.Cursor
 			}
-			Equal(t, "the runs that are "+string(status), got, want[status])
+			expect.Equal(t, "the runs that are "+string(status), got, want[status])
 		}
-		refusal(t, errorOf(h.Service.List(t.Context(), "done", "")), durable.ErrInvalid, "status")
-		refusal(t, errorOf(h.Service.List(t.Context(), "", "x")), durable.ErrInvalid, "cursor")
+		refusal(t, expect.ErrorOf(h.Service.List(t.Context(), "done", "")), durable.ErrInvalid, "status")
+		refusal(t, expect.ErrorOf(h.Service.List(t.Context(), "", "x")), durable.ErrInvalid, "cursor")
 	})
 }
 
@@ -115,13 +107,13 @@ func TestEventCursorsHaveNoGapAndNoRepeat(t *testing.T) {
 		for i := range 5000 {
 			want = append(want, fmt.Sprint(1+i/1000, ".", 1+i%1000))
 		}
-		Equal(t, "the logs", l.Logs(id), want)
+		expect.Equal(t, "the logs", l.Logs(id), want)
 
 		page := &durable.EventPage{Events: make([]durable.Event, 1)}
 		next := func(patience time.Duration) {
 			var err error
 			page, err = l.Service.Events(t.Context(), id, page.Cursor, patience)
-			Check(t, err)
+			expect.OK(t, err)
 		}
 		for len(page.Events) > 0 {
 			next(0)
@@ -129,13 +121,13 @@ func TestEventCursorsHaveNoGapAndNoRepeat(t *testing.T) {
 		time.AfterFunc(20*time.Second, func() { l.Answer(id, question, "go") })
 		began := time.Now()
 		for next(time.Minute); len(page.Events) > 0; next(time.Minute) {
-			Equal(t, "the step of a later event", page.Events[0].Step > 1, true)
+			expect.Equal(t, "the step of a later event", page.Events[0].Step > 1, true)
 		}
-		Equal(t, "seconds waited, for an event and then at the end", int(time.Since(began).Seconds()), 20)
+		expect.Equal(t, "seconds waited, for an event and then at the end", int(time.Since(began).Seconds()), 20)
 
 		other := l.Start(Request(`return 1`))
 		for _, cursor := range []string{page.Cursor, "1-0", "x"} {
-			refusal(t, errorOf(l.Service.Events(t.Context(), other, cursor, 0)), durable.ErrInvalid, "cursor")
+			refusal(t, expect.ErrorOf(l.Service.Events(t.Context(), other, cursor, 0)), durable.ErrInvalid, "cursor")
 		}
 	})
 }
@@ -143,11 +135,11 @@ func TestEventCursorsHaveNoGapAndNoRepeat(t *testing.T) {
 func TestEventsSurviveJSON(t *testing.T) {
 	const object = `{"kind":"lua","execution":"r","section":"S","task":"0","seq":0,"step":2,"time":"2027-01-02T00:00:00Z","message":"é"}`
 	var event durable.Event
-	Check(t, json.Unmarshal([]byte(object), &event))
-	Equal(t, "the data", string(event.Data), `{"message":"é"}`)
+	expect.OK(t, json.Unmarshal([]byte(object), &event))
+	expect.Equal(t, "the data", string(event.Data), `{"message":"é"}`)
 	again, err := json.Marshal(event)
-	Check(t, err)
-	Equal(t, "the event", string(again), object)
+	expect.OK(t, err)
+	expect.Equal(t, "the event", string(again), object)
 }
 
 func TestTheRecordSaysWhoDidWhat(t *testing.T) {
@@ -158,16 +150,16 @@ func TestTheRecordSaysWhoDidWhat(t *testing.T) {
 		l.OK(l.Service.Answer(t.Context(), id, l.Settle(id).Questions[0].ID, "yes", "bob"))
 		l.Settle(id)
 		l.OK(l.Service.Stop(t.Context(), id, "carol"))
-		Equal(t, "questions that survive the stop", len(l.Settle(id).Questions), 1)
+		expect.Equal(t, "questions that survive the stop", len(l.Settle(id).Questions), 1)
 		l.OK(l.Service.Cancel(t.Context(), id, "dave"))
-		Equal(t, "cancelled by", l.Settle(id).CancelledBy, "dave")
+		expect.Equal(t, "cancelled by", l.Settle(id).CancelledBy, "dave")
 		var got []string
 		for _, line := range l.Record(id) {
 			got = append(got, line.Type+" "+line.By)
 		}
-		Equal(t, "the record", strings.Join(got, ","), "start alice,effect ,operator bob,answer ,effect ,stop carol,cancel dave,answer ,outcome ")
-		Equal(t, "a repeated cancel", l.OK(l.Service.Cancel(t.Context(), id, "eve")).CancelledBy, "dave")
-		refusal(t, errorOf(l.Service.Stop(t.Context(), id, "")), durable.ErrConflict, "")
+		expect.Equal(t, "the record", strings.Join(got, ","), "start alice,effect ,operator bob,answer ,effect ,stop carol,cancel dave,answer ,outcome ")
+		expect.Equal(t, "a repeated cancel", l.OK(l.Service.Cancel(t.Context(), id, "eve")).CancelledBy, "dave")
+		refusal(t, expect.ErrorOf(l.Service.Stop(t.Context(), id, "")), durable.ErrConflict, "")
 	})
 }
 
@@ -178,8 +170,8 @@ func TestTheRecordLeavesOutAHugeResult(t *testing.T) {
 			3 << 20: `{"result":{"omitted_bytes":18874368},"status":"completed"}`,
 		} {
 			id := l.Start(sized(size, `return string.rep('\1', tonumber(args))`))
-			Equal(t, "the result's size", len(l.Result(id)), size)
-			Equal(t, "the outcome's line", string(l.Record(id)[1].Data), want)
+			expect.Equal(t, "the result's size", len(l.Result(id)), size)
+			expect.Equal(t, "the outcome's line", string(l.Record(id)[1].Data), want)
 		}
 	})
 }
@@ -192,24 +184,24 @@ func TestAnAnswerMayBeRepeatedButNotChanged(t *testing.T) {
 			asked = append(asked, l.Settle(id).Questions[0])
 			l.Answer(id, asked[len(asked)-1], text)
 		}
-		Equal(t, "the result", l.Result(id), "ac")
+		expect.Equal(t, "the result", l.Result(id), "ac")
 		l.Answer(id, asked[0], "a")
 		l.Answer(id, asked[1], "")
 		for _, question := range []string{asked[0].ID, "99", "0", "seven"} {
-			refusal(t, errorOf(l.Service.Answer(t.Context(), id, question, "b", "")), durable.ErrConflict, "question")
+			refusal(t, expect.ErrorOf(l.Service.Answer(t.Context(), id, question, "b", "")), durable.ErrConflict, "question")
 		}
-		refusal(t, errorOf(l.Service.Answer(t.Context(), id, "", "b", "")), durable.ErrInvalid, "question")
-		refusal(t, errorOf(l.Service.Cancel(t.Context(), id, "")), durable.ErrConflict, "")
+		refusal(t, expect.ErrorOf(l.Service.Answer(t.Context(), id, "", "b", "")), durable.ErrInvalid, "question")
+		refusal(t, expect.ErrorOf(l.Service.Cancel(t.Context(), id, "")), durable.ErrConflict, "")
 	})
 }
 
 func TestReadingARunSendsAWakeUpThatWasLost(t *testing.T) {
 	inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
 		id := l.Start(Request(`return input.ask()`))
-		dying := NewRig(t, durable.Backend{Store: l.memory, Queue: QueueFunc(func(durable.Message) {})})
+		dying := NewRig(t, Unqueued(l.memory))
 		dying.Answer(id, l.Settle(id).Questions[0], "yes")
 		time.Sleep(time.Hour)
-		Equal(t, "the result", l.Result(id), "yes")
+		expect.Equal(t, "the result", l.Result(id), "yes")
 	})
 }
 
@@ -220,11 +212,11 @@ func TestNoRequestIsAcknowledgedUnflushed(t *testing.T) {
 		service, request := durable.NewService(backend, durable.ServiceOptions{}), Request(`input.ask() input.ask()`)
 		request.ID = "run"
 		for range 2 {
-			Is(t, "a start", errorOf(service.Start(t.Context(), request)), diskFault)
+			expect.Is(t, "a start", expect.ErrorOf(service.Start(t.Context(), request)), diskFault)
 		}
-		Is(t, "an answer", errorOf(service.Answer(t.Context(), "run", l.Settle("run").Questions[0].ID, "yes", "")), diskFault)
-		Is(t, "a cancel", errorOf(service.Cancel(t.Context(), "run", "")), diskFault)
-		Is(t, "a delete", service.Delete(t.Context(), "run"), diskFault)
+		expect.Is(t, "an answer", expect.ErrorOf(service.Answer(t.Context(), "run", l.Settle("run").Questions[0].ID, "yes", "")), diskFault)
+		expect.Is(t, "a cancel", expect.ErrorOf(service.Cancel(t.Context(), "run", "")), diskFault)
+		expect.Is(t, "a delete", service.Delete(t.Context(), "run"), diskFault)
 	})
 }
 
@@ -233,18 +225,18 @@ func TestStoreFilesDuringAndAfterARun(t *testing.T) {
 		id := l.Start(Request(`store.write('notes/é a.md', 'one') input.ask() store.append('notes/é a.md', ' two')`))
 		read := func(path string) *durable.File {
 			file, err := l.Service.File(t.Context(), id, path)
-			Check(t, err)
+			expect.OK(t, err)
 			return file
 		}
 		question := l.Settle(id).Questions[0]
-		Equal(t, "the file during the run", read("notes/é a.md").Contents, "one")
+		expect.Equal(t, "the file during the run", read("notes/é a.md").Contents, "one")
 		l.Answer(id, question, "")
 		l.Result(id)
-		Equal(t, "the file after it", read("/notes/é a.md").Contents, "one two")
-		Equal(t, "the listings", read("").Entries[0].Name+"/"+read("notes").Entries[0].Name, "notes/é a.md")
-		refusal(t, errorOf(l.Service.File(t.Context(), id, "../x")), durable.ErrInvalid, "path")
+		expect.Equal(t, "the file after it", read("/notes/é a.md").Contents, "one two")
+		expect.Equal(t, "the listings", read("").Entries[0].Name+"/"+read("notes").Entries[0].Name, "notes/é a.md")
+		refusal(t, expect.ErrorOf(l.Service.File(t.Context(), id, "../x")), durable.ErrInvalid, "path")
 		for _, path := range []string{"host/settings", "notes/é a.md/x"} {
-			refusal(t, errorOf(l.Service.File(t.Context(), id, path)), durable.ErrNotFound, "path")
+			refusal(t, expect.ErrorOf(l.Service.File(t.Context(), id, path)), durable.ErrNotFound, "path")
 		}
 	})
 }
@@ -252,18 +244,18 @@ func TestStoreFilesDuringAndAfterARun(t *testing.T) {
 func TestDeleteRemovesEverythingAndFreesTheID(t *testing.T) {
 	inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
 		request := Request(`input.ask()`)
-		request.ID, request.Args = "again", noise(200_000)
+		request.ID, request.Args = "again", testtext.Noise(200_000)
 		l.Settle(l.Start(request))
 		refusal(t, l.Service.Delete(t.Context(), "again"), durable.ErrConflict, "")
 		l.OK(l.Service.Cancel(t.Context(), "again", ""))
-		Equal(t, "runs with blobs", len(l.memory.Blobs), 1)
-		Check(t, l.Service.Delete(t.Context(), "again"))
-		Equal(t, "what is left", len(l.memory.Heads)+len(l.memory.Items)+len(l.memory.Blobs), 0)
+		expect.Equal(t, "runs with blobs", len(l.memory.Blobs), 1)
+		expect.OK(t, l.Service.Delete(t.Context(), "again"))
+		expect.Equal(t, "what is left", len(l.memory.Heads)+len(l.memory.Items)+len(l.memory.Blobs), 0)
 		refusal(t, l.Service.Delete(t.Context(), "again"), durable.ErrNotFound, "id")
 
 		request = Request(`return 'new'`)
 		request.ID = "again"
-		Equal(t, "the new run's result", l.Result(l.Start(request)), "new")
+		expect.Equal(t, "the new run's result", l.Result(l.Start(request)), "new")
 	})
 }
 
@@ -277,10 +269,10 @@ func TestARunExpiresAllAtOnce(t *testing.T) {
 		l.Service = durable.NewService(l.backend, durable.ServiceOptions{Retention: time.Minute})
 		id := l.Start(Request(`while true do models.infer('x') end`))
 		time.Sleep(time.Hour)
-		Equal(t, "calls", calls.calls["x"], 3)
-		refusal(t, errorOf(l.Service.Get(t.Context(), id)), durable.ErrNotFound, "id")
+		expect.Equal(t, "calls", calls.calls["x"], 3)
+		refusal(t, expect.ErrorOf(l.Service.Get(t.Context(), id)), durable.ErrNotFound, "id")
 		page, err := l.Service.List(t.Context(), "", "")
-		Check(t, err)
-		Equal(t, "listed runs", len(page.Runs), 0)
+		expect.OK(t, err)
+		expect.Equal(t, "listed runs", len(page.Runs), 0)
 	})
 }

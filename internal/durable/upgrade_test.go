@@ -15,6 +15,7 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 var writeFixtures = flag.String("write-fixtures", "", "suspend the runs afresh into this folder of testdata; never one of a released format")
@@ -78,7 +79,7 @@ func suspend(t *testing.T, name string) (f fixture) {
 		id := l.Start(Request(suspensions[name].blocks...))
 		synctest.Wait()
 		run := l.OK(l.Service.Get(t.Context(), id))
-		Equal(t, "the run has ended", run.Status.Ended(), false)
+		expect.Equal(t, "the run has ended", run.Status.Ended(), false)
 		head := l.memory.Heads[id]
 		f = fixture{Head: head, Items: l.items(id), Blobs: l.memory.Blobs[head.Incarnation], Want: suspensions[name].want}
 	})
@@ -94,9 +95,9 @@ func resume(t *testing.T, f fixture) {
 			l.Answer(id, run.Questions[0], "yes")
 		}
 		time.Sleep(2 * time.Hour)
-		Equal(t, "the result", l.Result(id), f.Want)
-		Equal(t, "the first event", l.Events(id)[0].Kind, "parse_started")
-		Equal(t, "the first line of the record", l.Record(id)[0].Type, durable.LineStart)
+		expect.Equal(t, "the result", l.Result(id), f.Want)
+		expect.Equal(t, "the first event", l.Events(id)[0].Kind, "parse_started")
+		expect.Equal(t, "the first line of the record", l.Record(id)[0].Type, durable.LineStart)
 	})
 }
 
@@ -115,29 +116,29 @@ func TestSuspendedRunsResume(t *testing.T) {
 // The fixtures were written on synctest's clock, so they never expire.
 func TestRunsStoredByEveryFormatResume(t *testing.T) {
 	paths, err := filepath.Glob("testdata/format-*/*.json.gz")
-	if Check(t, err); len(paths) == 0 {
+	if expect.OK(t, err); len(paths) == 0 {
 		t.Fatal("there are no fixtures")
 	}
 	for _, path := range paths {
 		t.Run(strings.TrimPrefix(filepath.ToSlash(path), "testdata/"), func(t *testing.T) {
 			file, err := os.Open(path)
-			Check(t, err)
-			defer func() { Check(t, file.Close()) }()
+			expect.OK(t, err)
+			defer func() { expect.OK(t, file.Close()) }()
 			unzipped, err := gzip.NewReader(file)
-			Check(t, err)
+			expect.OK(t, err)
 			var f fixture
-			Check(t, json.NewDecoder(unzipped).Decode(&f))
+			expect.OK(t, json.NewDecoder(unzipped).Decode(&f))
 			resume(t, f)
 		})
 	}
 }
 
 func save(t *testing.T, path string, f fixture) {
-	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	file, err := os.Create(path)
-	Check(t, err)
+	expect.OK(t, err)
 	zipped := gzip.NewWriter(file)
-	Check(t, json.NewEncoder(zipped).Encode(f))
-	Check(t, zipped.Close())
-	Check(t, file.Close())
+	expect.OK(t, json.NewEncoder(zipped).Encode(f))
+	expect.OK(t, zipped.Close())
+	expect.OK(t, file.Close())
 }

@@ -13,6 +13,7 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 // waitForAnswer gives its child a day.
@@ -25,12 +26,12 @@ func TestATimerIsAChainOfDelayedMessages(t *testing.T) {
 	inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
 		id := l.Start(Request(waitForAnswer, `return input.ask()`))
 		run := l.Settle(id)
-		Equal(t, "the wait", []any{run.Status, run.WakesAt.Sub(run.CreatedAt)}, []any{durable.Waiting, 24 * time.Hour})
+		expect.Equal(t, "the wait", []any{run.Status, run.WakesAt.Sub(run.CreatedAt)}, []any{durable.Waiting, 24 * time.Hour})
 		time.Sleep(25 * time.Hour)
-		Equal(t, "the result", l.Result(id), "timed out")
-		Equal(t, "its time", l.Settle(id).UpdatedAt, run.WakesAt)
-		Equal(t, "messages: two to start, and one each 15 minutes", len(l.sent), 2+96)
-		refusal(t, errorOf(l.Service.Answer(t.Context(), id, run.Questions[0].ID, "late", "")), durable.ErrConflict, "question")
+		expect.Equal(t, "the result", l.Result(id), "timed out")
+		expect.Equal(t, "its time", l.Settle(id).UpdatedAt, run.WakesAt)
+		expect.Equal(t, "messages: two to start, and one each 15 minutes", len(l.sent), 2+96)
+		refusal(t, expect.ErrorOf(l.Service.Answer(t.Context(), id, run.Questions[0].ID, "late", "")), durable.ErrConflict, "question")
 	})
 }
 
@@ -39,11 +40,11 @@ func TestATimerThatIsWithdrawnOrEndlessCostsNothing(t *testing.T) {
 		inLab(t, Options(Model(Shout)), func(t *testing.T, l *lab) {
 			id := l.Start(Request(strings.Replace(waitForAnswer, "86400", timeout, 1), `return input.ask()`))
 			run := l.Settle(id)
-			Equal(t, "the run will wake", !run.WakesAt.IsZero(), timeout == "86400")
+			expect.Equal(t, "the run will wake", !run.WakesAt.IsZero(), timeout == "86400")
 			l.Answer(id, run.Questions[0], "yes")
 			time.Sleep(25 * time.Hour)
-			Equal(t, "the result", l.Result(id), "yes")
-			Equal(t, "at most four messages", len(l.sent) <= 4, true)
+			expect.Equal(t, "the result", l.Result(id), "yes")
+			expect.Equal(t, "at most four messages", len(l.sent) <= 4, true)
 		})
 	}
 }
@@ -56,10 +57,10 @@ if not tasks.join_any({ task }, { timeout = quick and 50 or item }) then tasks.c
 log(sys.index .. ' ' .. item)
 return ''`, `return input.ask()`, `return models.infer('x')`))
 		run := l.Settle(id)
-		Equal(t, "the first timer that is still pending", run.WakesAt.Sub(run.CreatedAt), 100*time.Second)
+		expect.Equal(t, "the first timer that is still pending", run.WakesAt.Sub(run.CreatedAt), 100*time.Second)
 		time.Sleep(time.Hour)
-		Equal(t, "the logs", l.Logs(id), []string{"3 quick", "2 100", "5 100", "4 200", "1 300"})
-		Equal(t, "the end", l.Settle(id).UpdatedAt.Sub(run.CreatedAt), 300*time.Second)
+		expect.Equal(t, "the logs", l.Logs(id), []string{"3 quick", "2 100", "5 100", "4 200", "1 300"})
+		expect.Equal(t, "the end", l.Settle(id).UpdatedAt.Sub(run.CreatedAt), 300*time.Second)
 	})
 }
 
@@ -73,13 +74,13 @@ return table.concat(out, ' ')`, `return item .. '=' .. call('### B', item)`, `mo
 		h.Settle(id)
 		h.restart()
 		questions := h.Settle(id).Questions
-		Equal(t, "open questions", len(questions), 3)
+		expect.Equal(t, "open questions", len(questions), 3)
 		for _, question := range slices.Backward(questions) {
-			Equal(t, "the section", question.Section, "B")
+			expect.Equal(t, "the section", question.Section, "B")
 			h.Answer(id, question, question.Text+"!")
 		}
-		Equal(t, "the result", h.Result(id), "a=A! b=B! c=C!")
-		Equal(t, "calls", calls.calls, map[string]int{"a": 1, "b": 1, "c": 1})
+		expect.Equal(t, "the result", h.Result(id), "a=A! b=B! c=C!")
+		expect.Equal(t, "calls", calls.calls, map[string]int{"a": 1, "b": 1, "c": 1})
 	})
 }
 
@@ -99,8 +100,8 @@ func TestEightArmsCallAtOnce(t *testing.T) {
 			}
 		})))
 		id := h.Start(Request(`return #tasks.fanout('### A', { 1, 2, 3, 4, 5, 6, 7, 8 })`, `return models.infer('arm ' .. item)`))
-		Equal(t, "the result", h.Result(id), "8")
-		Equal(t, "calls", arrived.Load(), 8)
+		expect.Equal(t, "the result", h.Result(id), "8")
+		expect.Equal(t, "calls", arrived.Load(), 8)
 	})
 }
 
@@ -139,9 +140,9 @@ func TestALateReplyChangesNothing(t *testing.T) {
 				run, events, record := h.Settle(id), h.Events(id), h.Record(id)
 				g.open()
 				h.restart() // which waits for the late reply
-				Equal(t, "the run", h.Settle(id), run)
-				Equal(t, "its events", h.Events(id), events)
-				Equal(t, "its record", h.Record(id), record)
+				expect.Equal(t, "the run", h.Settle(id), run)
+				expect.Equal(t, "its events", h.Events(id), events)
+				expect.Equal(t, "its record", h.Record(id), record)
 			})
 		})
 	}
@@ -169,13 +170,11 @@ func TestStopAndCancelInterruptACallInFlight(t *testing.T) {
 		h.OK(h.Service.Stop(t.Context(), id, ""))
 		<-entered
 		h.OK(h.Service.Cancel(t.Context(), id, ""))
-		Equal(t, "the status", h.Settle(id).Status, durable.Cancelled)
-		for began := time.Now(); interrupted.Load() < 2 && time.Since(began) < time.Minute; {
-			time.Sleep(20 * time.Millisecond)
-		}
-		Equal(t, "interrupted calls", interrupted.Load(), 2)
-		Equal(t, "the logs", h.Logs(id), []string{"cancelled"})
-		Equal(t, "a failure was reported", slices.ContainsFunc(h.Events(id), func(e durable.Event) bool { return e.Kind == durable.EventModelError }), false)
+		expect.Equal(t, "the status", h.Settle(id).Status, durable.Cancelled)
+		expect.Eventually(t, time.Minute, "both calls are interrupted", func() bool { return interrupted.Load() >= 2 })
+		expect.Equal(t, "interrupted calls", interrupted.Load(), 2)
+		expect.Equal(t, "the logs", h.Logs(id), []string{"cancelled"})
+		expect.Equal(t, "a failure was reported", slices.ContainsFunc(h.Events(id), func(e durable.Event) bool { return e.Kind == durable.EventModelError }), false)
 	})
 }
 
@@ -185,11 +184,9 @@ func TestCancelEndsAnEndlessLuaLoop(t *testing.T) {
 		request := Request(`models.infer('x') while true do pcall(function() while true do end end) end`)
 		request.Limits.Engine.LuaTime = time.Hour
 		id := h.Start(request)
-		for h.OK(h.Service.Get(t.Context(), id)).Usage.ModelCalls == 0 {
-			time.Sleep(10 * time.Millisecond)
-		}
+		expect.Eventually(t, time.Minute, "the loop begins", func() bool { return h.OK(h.Service.Get(t.Context(), id)).Usage.ModelCalls > 0 })
 		h.OK(h.Service.Cancel(t.Context(), id, ""))
-		Equal(t, "the status", h.Settle(id).Status, durable.Cancelled)
+		expect.Equal(t, "the status", h.Settle(id).Status, durable.Cancelled)
 		h.restart() // which would hang if the loop went on
 	})
 }
@@ -205,8 +202,8 @@ func TestNoCallStartsAfterACancel(t *testing.T) {
 		id := l.Start(Request(`models.infer('x')`))
 		time.Sleep(1500 * time.Millisecond)
 		l.OK(l.Service.Cancel(t.Context(), id, ""))
-		Equal(t, "the status", l.Settle(id).Status, durable.Cancelled)
-		Equal(t, "calls", len(calls.calls), 0)
+		expect.Equal(t, "the status", l.Settle(id).Status, durable.Cancelled)
+		expect.Equal(t, "calls", len(calls.calls), 0)
 	})
 }
 
@@ -215,7 +212,7 @@ func TestAChainThatPollsDoesNotStarveACall(t *testing.T) {
 	id := h.Start(Request(`local task = tasks.spawn('### A')
 while not tasks.ready(task) do store.exists('x') end
 return tasks.join({ task })[1].result`, `return models.infer('a') .. models.infer('b')`))
-	Equal(t, "the result", h.Result(id), "AB")
+	expect.Equal(t, "the result", h.Result(id), "AB")
 }
 
 func TestInlineWorkGoesOnThroughContinuations(t *testing.T) {
@@ -227,7 +224,7 @@ for i = 1, 60 do
   if #tools.call('std/read', { path = '/big' }) > 50000 then total = total + 1 end
 end
 return total .. ' ' .. #store.read('count')`))
-		Equal(t, "the result", l.Result(id), "60 60")
+		expect.Equal(t, "the result", l.Result(id), "60 60")
 		if steps := l.Settle(id).Usage.Steps; steps < 2 || steps > 10 {
 			t.Errorf("took %d steps, want a few", steps)
 		}
@@ -240,10 +237,10 @@ func TestAMessageWithOnlyAnIDAdvancesTheRun(t *testing.T) {
 		id := l.Start(Request(`return models.infer('x')`))
 		for step := range int64(2) {
 			synctest.Wait()
-			Check(t, l.worker.Handle(t.Context(), durable.Message{Run: id}))
-			Equal(t, "steps", l.OK(l.Service.Get(t.Context(), id)).Usage.Steps, step+1)
+			expect.OK(t, l.worker.Handle(t.Context(), durable.Message{Run: id}))
+			expect.Equal(t, "steps", l.OK(l.Service.Get(t.Context(), id)).Usage.Steps, step+1)
 		}
-		Equal(t, "the result", l.Result(id), "X")
-		Check(t, l.worker.Handle(t.Context(), durable.Message{Run: "unknown"}))
+		expect.Equal(t, "the result", l.Result(id), "X")
+		expect.OK(t, l.worker.Handle(t.Context(), durable.Message{Run: "unknown"}))
 	})
 }

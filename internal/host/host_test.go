@@ -7,27 +7,22 @@ import (
 	"testing"
 
 	"runvil/internal/config"
+	"runvil/internal/expect"
 	"runvil/vfs"
 )
 
 func TestTheConfigurationMayNotExposeTheState(t *testing.T) {
 	dir := t.TempDir()
 	state := filepath.Join(dir, "state")
-	if err := os.MkdirAll(filepath.Join(state, "locks"), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Symlink(state, filepath.Join(dir, "link")); err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, os.MkdirAll(filepath.Join(state, "locks"), 0o700))
+	expect.OK(t, os.Symlink(state, filepath.Join(dir, "link")))
 	for text, refused := range map[string]bool{
 		"mounts: {/a: s3://state}": true, "mounts: {/a: s3://state/runs}": true, "outputs: s3://state/out": true,
 		"mounts: {/a: state}": true, "mounts: {/a: state/locks}": true, "mounts: {/a: link}": true,
 		"mounts: {/a: s3://state-2}": false, "mounts: {/a: .}": false,
 	} {
 		c, err := config.Parse(filepath.Join(dir, "f.yaml"), []byte(text))
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		_, err = New(Options{Config: c, StateBucket: "state", StateDir: state})
 		if (err != nil) != refused || (refused && !strings.Contains(err.Error(), "f.yaml:1: ")) {
 			t.Errorf("%s: %v", text, err)
@@ -63,9 +58,7 @@ func TestApprovers(t *testing.T) {
 
 func TestAStoredTreeOfVersion1Opens(t *testing.T) {
 	h, err := New(Options{Config: &config.Config{}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	got, err := h.Files(t.Context(), []byte(`{"version":1,"mounts":{"/a":"/somewhere","/g":"builtin:language-guide"},"mode":"ask"}`))
 	if err != nil || len(got.Mounts) != 2 || got.Mounts[0].Writable || got.Policy != vfs.Ask {
 		t.Errorf("got %+v, %v", got, err)

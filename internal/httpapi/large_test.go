@@ -8,6 +8,7 @@ import (
 
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
+	"runvil/internal/testtext"
 )
 
 // whole reads a value that is too large for one reply.
@@ -22,7 +23,7 @@ func (r *rig) whole(path string) string {
 func TestLargeValuesStayReachable(t *testing.T) {
 	large := strings.Repeat("é", LambdaReplyBytes/2+1)
 	r := newRig(t, "", conformance.Rule{Text: large})
-	run := r.start(object{"id": "a", "prompt": promptOf(
+	run := r.start(object{"id": "a", "prompt": testtext.Prompt(
 		`local text = models.infer('x') input.ask() store.write('out/a.html', text) return text`, usesInput, declaresOutput)})
 	if text := run.Questions[0].Text; !strings.HasPrefix(large, strings.TrimSuffix(text, "…")) || len(text) > 2*maxQuoted {
 		t.Errorf("a question of %d bytes", len(text))
@@ -44,7 +45,7 @@ func TestLargeValuesStayReachable(t *testing.T) {
 
 func TestRanges(t *testing.T) {
 	r := newRig(t, "")
-	r.start(object{"id": "a", "prompt": promptOf(`store.write('empty', '') return '0123456789'`)})
+	r.start(object{"id": "a", "prompt": testtext.Prompt(`store.write('empty', '') return '0123456789'`)})
 	const call = "GET /runs/a/result"
 	for header, want := range map[string]string{"bytes=2-4": "234", "bytes=8-": "89", "bytes=-3": "789", "bytes=9-999999999999999999": "9"} {
 		if got := r.send(http.StatusPartialContent, call, nil, "Range", header).Body.String(); got != want {

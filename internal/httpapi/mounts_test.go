@@ -11,11 +11,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"runvil/internal/awstest"
+	"runvil/internal/expect"
 	"runvil/internal/host"
+	"runvil/internal/testtext"
 )
 
 // reader returns what the tool Read makes of the path in its arguments.
-var reader = promptOf(`local ok, got = pcall(tools.call, 'std/read', {path = args}) return ok and got or 'refused'`)
+var reader = testtext.Prompt(`local ok, got = pcall(tools.call, 'std/read', {path = args}) return ok and got or 'refused'`)
 
 func (r *rig) canRead(path, text string, mounts object) bool {
 	r.Helper()
@@ -45,11 +47,11 @@ func TestARequestStaysInsideTheConfiguration(t *testing.T) {
 func TestADirectoryMountShowsNeitherTheStateNorWhatLiesOutside(t *testing.T) {
 	r := newRig(t, "mounts: {/here: .}\nlanguage_guide: true")
 	outside := filepath.Join(t.TempDir(), "outside.md")
-	r.must(os.WriteFile(outside, []byte(promptOf(`return 'secret'`)), 0o600))
-	r.must(os.Symlink(outside, filepath.Join(r.dir, "outside.md")))
-	r.must(os.Symlink("state", filepath.Join(r.dir, "alias")))
-	r.write("state/note.md", promptOf(`return 'secret'`))
-	r.write("mes notes/été.md", promptOf(`return 'public'`))
+	expect.OK(r, os.WriteFile(outside, []byte(testtext.Prompt(`return 'secret'`)), 0o600))
+	expect.OK(r, os.Symlink(outside, filepath.Join(r.dir, "outside.md")))
+	expect.OK(r, os.Symlink("state", filepath.Join(r.dir, "alias")))
+	r.write("state/note.md", testtext.Prompt(`return 'secret'`))
+	r.write("mes notes/été.md", testtext.Prompt(`return 'public'`))
 	r.write("latin.md", "caf\xe9")
 	r.write("large.md", strings.Repeat("a", host.MaxPromptBytes+1))
 
@@ -66,7 +68,7 @@ func TestADirectoryMountShowsNeitherTheStateNorWhatLiesOutside(t *testing.T) {
 			t.Errorf("a run read %s", path)
 		}
 	}
-	found := *r.start(object{"prompt": promptOf(`return tools.call('std/grep', {pattern = 'secret|public', path = '/here'})`)}).Result
+	found := *r.start(object{"prompt": testtext.Prompt(`return tools.call('std/grep', {pattern = 'secret|public', path = '/here'})`)}).Result
 	if !strings.Contains(found, "été.md") || strings.Contains(found, "note.md") {
 		t.Errorf("a search found %s", found)
 	}
@@ -74,14 +76,14 @@ func TestADirectoryMountShowsNeitherTheStateNorWhatLiesOutside(t *testing.T) {
 
 func TestTheModeReachesTheRun(t *testing.T) {
 	r := newRig(t, "mode: plan")
-	r.wantResult(r.start(object{"prompt": promptOf(`store.write('a.md', '') return select(2, pcall(store.write, 'a.txt', '')).reason`)}), "permission_denied")
+	r.wantResult(r.start(object{"prompt": testtext.Prompt(`store.write('a.md', '') return select(2, pcall(store.write, 'a.txt', '')).reason`)}), "permission_denied")
 }
 
 func TestS3MountsAndDelivery(t *testing.T) {
 	cloud := awstest.Start(t)
 	bucket := cloud.Bucket(t)
 	address := "s3://" + bucket
-	cloud.Put(t, bucket, "docs/a b/p.md", promptOf(`return 'résumé'`))
+	cloud.Put(t, bucket, "docs/a b/p.md", testtext.Prompt(`return 'résumé'`))
 	r := newRig(t, "mounts: {/docs: "+address+"/docs}\noutputs: "+address+"/reports")
 
 	narrowed := object{"/in": address + "/docs/a b"}
@@ -94,9 +96,9 @@ func TestS3MountsAndDelivery(t *testing.T) {
 		t.Fatalf("got %+v", run.Delivery)
 	}
 	delivered, err := cloud.S3().GetObject(t.Context(), &s3.GetObjectInput{Bucket: &bucket, Key: new("reports/é 1.txt")})
-	r.must(err)
+	expect.OK(r, err)
 	text, err := io.ReadAll(delivered.Body)
-	if r.must(delivered.Body.Close()); string(text) != "résumé" {
+	if expect.OK(r, delivered.Body.Close()); string(text) != "résumé" {
 		t.Errorf("delivered %q, %v", text, err)
 	}
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,7 +14,8 @@ import (
 	"runvil/internal/config"
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/internal/host/worker"
 )
@@ -36,32 +36,23 @@ func newRig(t *testing.T, settings string, rules ...conformance.Rule) *rig {
 	t.Helper()
 	r := &rig{T: t, model: conformance.NewModel(rules...), dir: t.TempDir()}
 	c, err := config.Parse(filepath.Join(r.dir, config.FileName), []byte(settings+"\nmodels: {default: {provider: echo}}"))
-	r.must(err)
+	expect.OK(r, err)
 	state := filepath.Join(r.dir, "state")
-	runner, err := local.Open(state)
-	r.must(err)
-	t.Cleanup(func() { r.must(runner.Close()) })
+	runner := localtest.Open(t, state)
 	h, err := host.New(host.Options{Config: c, Backend: runner.Backend(), StateDir: state, StateBucket: "state-bucket"})
-	r.must(err)
+	expect.OK(r, err)
 	w, err := worker.New(h, worker.Options{Models: r.model})
-	r.must(err)
+	expect.OK(r, err)
 	runner.Work(w)
 	r.api = New(h, Options{ReplyBytes: LambdaReplyBytes})
 	return r
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) write(name, text string) {
 	r.Helper()
 	path := filepath.Join(r.dir, name)
-	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	r.must(os.WriteFile(path, []byte(text), 0o600))
+	expect.OK(r, os.MkdirAll(filepath.Dir(path), 0o700))
+	expect.OK(r, os.WriteFile(path, []byte(text), 0o600))
 }
 
 // send makes a call, such as "GET /runs". A body that is no string is sent as JSON.
@@ -70,7 +61,7 @@ func (r *rig) send(status int, call string, body any, header ...string) *httptes
 	text, isText := body.(string)
 	if !isText && body != nil {
 		encoded, err := json.Marshal(body)
-		r.must(err)
+		expect.OK(r, err)
 		text = string(encoded)
 	}
 	method, target, _ := strings.Cut(call, " ")
@@ -92,10 +83,9 @@ func (r *rig) send(status int, call string, body any, header ...string) *httptes
 	return reply
 }
 
-func decoded[T any](r *rig, reply *httptest.ResponseRecorder) (value T) {
+func decoded[T any](r *rig, reply *httptest.ResponseRecorder) T {
 	r.Helper()
-	r.must(json.Unmarshal(reply.Body.Bytes(), &value))
-	return value
+	return expect.JSON[T](r, reply.Body.Bytes())
 }
 
 // start starts a run and waits until it is no longer running.
@@ -107,7 +97,7 @@ func (r *rig) start(body any) Run {
 // await returns the run once it has a status.
 func (r *rig) await(id string, status durable.Status) (run Run) {
 	r.Helper()
-	r.eventually("the status "+string(status), func() bool {
+	expect.Eventually(r, time.Minute, "the run is "+string(status), func() bool {
 		run = decoded[Run](r, r.send(http.StatusOK, "GET /runs/"+id+"?wait=1", nil))
 		if run.Status != status && run.Status.Ended() {
 			r.Fatalf("the run is %s, not %s: %v", run.Status, status, run.Error)
@@ -115,15 +105,6 @@ func (r *rig) await(id string, status durable.Status) (run Run) {
 		return run.Status == status
 	})
 	return run
-}
-
-func (r *rig) eventually(what string, holds func() bool) {
-	r.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.Fatal("gave up waiting for " + what)
-		}
-	}
 }
 
 func (r *rig) wantResult(run Run, want string) {
@@ -141,9 +122,4 @@ func (r *rig) refused(status int, call string, body any, field, words string) {
 	if problem.Status != status || problem.Field != field || !strings.Contains(problem.Detail, words) {
 		r.Errorf("%s %.200v: got %+v, want the field %q and the words %q", call, body, problem, field, words)
 	}
-}
-
-// promptOf is a prompt of one block, with further lines of frontmatter.
-func promptOf(lua string, frontmatter ...string) string {
-	return fmt.Sprintf("---\nname: test\ndescription: d\nrunvil: 0\n%s\n---\n# Test\n## Main\n```lua\n%s\n```\n", strings.Join(frontmatter, "\n"), lua)
 }

@@ -7,12 +7,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"runvil/engine"
 	"runvil/engine/check"
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
+	"runvil/internal/expect"
 	"runvil/internal/host"
+	"runvil/internal/testtext"
 )
 
 const (
@@ -24,7 +27,7 @@ const (
 func TestARunFromStartToRemoval(t *testing.T) {
 	r := newRig(t, "", conformance.Rule{Text: "<script>", Usage: &conformance.RuleUsage{Prompt: 3, Completion: 2}})
 	r.caller.Identity = "arn:aws:iam::1:user/caller"
-	prompt := promptOf(`log('one') store.write('out/a.html', models.infer('x')) log('two') return args .. store.read('in.txt')`, declaresInput, declaresOutput)
+	prompt := testtext.Prompt(`log('one') store.write('out/a.html', models.infer('x')) log('two') return args .. store.read('in.txt')`, declaresInput, declaresOutput)
 	body := object{"id": "a", "prompt": prompt, "args": json.RawMessage(`{"topic":"é"}`), "input": "\r\n", "limits": object{"max_steps": 5}, "mounts": nil}
 	run := r.start(body)
 	r.wantResult(run, "{\"topic\":\"é\"}\r\n")
@@ -68,7 +71,7 @@ func TestARunFromStartToRemoval(t *testing.T) {
 
 func TestEventsOfOneKindAreFoundPastPagesOfOthers(t *testing.T) {
 	r := newRig(t, "")
-	run := r.start(object{"prompt": promptOf(`log('first') for i = 1, 3000 do store.write('a', 'b') end log('last')`)})
+	run := r.start(object{"prompt": testtext.Prompt(`log('first') for i = 1, 3000 do store.write('a', 'b') end log('last')`)})
 	var messages []string
 	for cursor := ""; ; {
 		page := decoded[durable.EventPage](r, r.send(http.StatusOK, "GET /runs/"+run.ID+"/events?kind=lua&wait=60&cursor="+cursor, nil))
@@ -86,7 +89,7 @@ func TestEventsOfOneKindAreFoundPastPagesOfOthers(t *testing.T) {
 
 func TestAnswers(t *testing.T) {
 	r := newRig(t, "approvers: [arn:aws:iam::1:role/team/Approver]")
-	run := r.start(object{"id": "a", "prompt": promptOf(`log('Publish?') return input.ask()`, usesInput)})
+	run := r.start(object{"id": "a", "prompt": testtext.Prompt(`log('Publish?') return input.ask()`, usesInput)})
 	if run.Status != durable.Waiting || run.Questions[0].Text != "Publish?" {
 		t.Fatalf("got %+v", run.Run)
 	}
@@ -114,8 +117,8 @@ func TestCancelAndStop(t *testing.T) {
 	r.caller.Identity = "arn:aws:iam::1:user/caller"
 	begin := func(id, lua string) {
 		calls := len(r.model.Requests())
-		r.send(http.StatusAccepted, "POST /runs", object{"id": id, "prompt": promptOf(lua)})
-		r.eventually("a model call", func() bool { return len(r.model.Requests()) > calls })
+		r.send(http.StatusAccepted, "POST /runs", object{"id": id, "prompt": testtext.Prompt(lua)})
+		expect.Eventually(t, time.Minute, "the model is called", func() bool { return len(r.model.Requests()) > calls })
 	}
 	for id, lua := range map[string]string{
 		"endless":   `models.infer('quick') while true do pcall(function() while true do end end) end`,
@@ -134,7 +137,7 @@ func TestCancelAndStop(t *testing.T) {
 
 func TestAForkMakesOnlyTheFailingCallAgain(t *testing.T) {
 	r := newRig(t, "", conformance.Rule{When: "second", Status: http.StatusBadRequest})
-	run := r.start(object{"id": "a", "prompt": promptOf(`return models.infer('first ') .. models.infer('second')`)})
+	run := r.start(object{"id": "a", "prompt": testtext.Prompt(`return models.infer('first ') .. models.infer('second')`)})
 	if run.Error == nil || run.Error.Kind != engine.Completion {
 		t.Fatalf("got %+v", run.Run)
 	}
@@ -148,7 +151,7 @@ func TestAForkMakesOnlyTheFailingCallAgain(t *testing.T) {
 
 func TestARunsLimitsReachIt(t *testing.T) {
 	r := newRig(t, "limits: {max_steps: 4}")
-	prompt := promptOf(`while true do models.infer('x') end`)
+	prompt := testtext.Prompt(`while true do models.infer('x') end`)
 	for calls, limits := range map[int64]object{4: nil, 2: {"max_steps": 2}} {
 		if run := r.start(object{"prompt": prompt, "limits": limits}); run.Error.Kind != engine.Quota || run.Usage.ModelCalls != calls {
 			t.Errorf("%v: %v after %+v", limits, run.Error, run.Usage)
@@ -159,7 +162,7 @@ func TestARunsLimitsReachIt(t *testing.T) {
 func TestARunWithNoModelSaysHowToConfigureOne(t *testing.T) {
 	r := newRig(t, "")
 	r.api.host.Config.Models = nil
-	if run := r.start(object{"prompt": promptOf(`return models.infer('x')`)}); !strings.Contains(run.Hint, "DefaultModel") {
+	if run := r.start(object{"prompt": testtext.Prompt(`return models.infer('x')`)}); !strings.Contains(run.Hint, "DefaultModel") {
 		t.Errorf("got %q for %v", run.Hint, run.Error)
 	}
 }
@@ -167,7 +170,7 @@ func TestARunWithNoModelSaysHowToConfigureOne(t *testing.T) {
 func TestCheck(t *testing.T) {
 	r := newRig(t, "")
 	r.api.host.Runs = nil // it touches no storage
-	prompt := promptOf(`tools.offer('mcp/call_dynamic_tool') models.infre('x')`, usesInput, declaresInput, "models: {strong: {min_context: 9}}")
+	prompt := testtext.Prompt(`tools.offer('mcp/call_dynamic_tool') models.infre('x')`, usesInput, declaresInput, "models: {strong: {min_context: 9}}")
 	report := decoded[check.Report](r, r.send(http.StatusOK, "POST /check", object{"prompt": prompt}))
 	if len(report.Problems) != 1 || report.Problems[0].Line != 12 || report.Input.Path != "in.txt" || *report.Roles[0].MinContext != 9 {
 		t.Errorf("got %+v", report)
@@ -232,10 +235,10 @@ func TestBadRequests(t *testing.T) {
 
 func TestADirectInvocation(t *testing.T) {
 	r := newRig(t, "")
-	body, err := json.Marshal(object{"prompt": promptOf(`return 'ok'`)})
-	r.must(err)
+	body, err := json.Marshal(object{"prompt": testtext.Prompt(`return 'ok'`)})
+	expect.OK(r, err)
 	run, err := r.api.Invoke(t.Context(), body)
-	r.must(err)
+	expect.OK(r, err)
 	r.wantResult(r.await(run.ID, durable.Completed), "ok")
 	if _, err := r.api.Invoke(t.Context(), []byte(`{"promt": ""}`)); err == nil || !strings.Contains(err.Error(), `"promt"`) {
 		t.Errorf("got %v", err)

@@ -15,11 +15,13 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/config"
 	"runvil/internal/durable"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/internal/host/worker"
 	"runvil/internal/providers/providertest"
 	"runvil/internal/providers/settings"
+	"runvil/internal/testtext"
 )
 
 const offerLookup = `tools.offer(tools.adhoc({ name = 'lookup', description = 'Finds a word' }, function() return '' end))
@@ -50,33 +52,22 @@ func (s *system) Send(_ context.Context, messages []durable.Message) error {
 	return nil
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func (s *system) run(lua string) *durable.Run {
 	t, ctx := s.t, s.t.Context()
 	t.Helper()
-	runner := must(local.Open(t.TempDir()))(t)
-	defer func() { _ = runner.Close() }()
-	configuration := must(config.Parse(config.FileName, []byte("{}")))(t)
+	runner := localtest.Open(t, t.TempDir())
+	configuration := expect.Value(config.Parse(config.FileName, []byte("{}")))(t)
 	configuration.Models = s.roles
-	h := must(host.New(host.Options{
+	h := expect.Value(host.New(host.Options{
 		Config: configuration, Backend: durable.Backend{Store: runner.Backend().Store, Queue: s},
 		AWS: providertest.AWS, Logger: slog.New(slog.NewJSONHandler(&s.trace, nil)),
 	}))(t)
-	prompt := "---\nname: test\ndescription: A test.\nrunvil: 0\nmodels: {default: {thinking: true}}\n---\n# Test\n## Main\n```lua\n" + lua + "\n```\n"
-	id := must(h.Start(ctx, host.Request{Prompt: &prompt}))(t).ID
+	prompt := testtext.Prompt(lua, "models: {default: {thinking: true}}")
+	id := expect.Value(h.Start(ctx, host.Request{Prompt: &prompt}))(t).ID
 	if s.redeploy != nil {
 		configuration.Models = s.redeploy
 	}
-	for !must(h.Runs.Get(ctx, id))(t).Status.Ended() {
+	for !expect.Value(h.Runs.Get(ctx, id))(t).Status.Ended() {
 		slices.SortStableFunc(s.messages, func(a, b durable.Message) int { return cmp.Compare(a.Delay, b.Delay) })
 		message := s.messages[0]
 		if s.messages = s.messages[1:]; message.Delay > 0 {
@@ -84,14 +75,12 @@ func (s *system) run(lua string) *durable.Run {
 			time.Sleep(message.Delay)
 		}
 		invocation, cancel := context.WithTimeout(ctx, s.invocation)
-		err := must(worker.New(h, worker.Options{}))(t).Handle(invocation, message)
+		err := expect.Value(worker.New(h, worker.Options{}))(t).Handle(invocation, message)
 		cancel()
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 	}
-	run := must(h.Runs.Get(ctx, id))(t)
-	s.trace.Write(must(json.Marshal([]any{run, must(h.Runs.Events(ctx, id, "", 0))(t), must(h.Runs.Record(ctx, id, ""))(t)}))(t))
+	run := expect.Value(h.Runs.Get(ctx, id))(t)
+	s.trace.Write(expect.Value(json.Marshal([]any{run, expect.Value(h.Runs.Events(ctx, id, "", 0))(t), expect.Value(h.Runs.Record(ctx, id, ""))(t)}))(t))
 	return run
 }
 

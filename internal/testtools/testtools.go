@@ -1,7 +1,9 @@
-// Package testtools finds the outside programs that `make tools` installs for the tests.
+// Package testtools finds the outside programs that `make tools` installs for the tests,
+// and asks the system what tests and benchmarks need to know of it.
 package testtools
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,7 +23,7 @@ func Root() (string, error) {
 		}
 		parent := filepath.Dir(dir)
 		if parent == dir {
-			return "", fmt.Errorf("the working folder is outside the repository")
+			return "", errors.New("the working folder is outside the repository")
 		}
 		dir = parent
 	}

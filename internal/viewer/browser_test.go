@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save screenshots in")
@@ -38,7 +39,7 @@ func newRig(t *testing.T, rules ...conformance.Rule) *rig {
 	r := &rig{T: t}
 	r.serve(conformance.NewModel(rules...).Serve(t))
 	chromium, err := exec.LookPath("chromium")
-	r.must(err)
+	expect.OK(r, err)
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
@@ -51,34 +52,27 @@ func newRig(t *testing.T, rules ...conformance.Rule) *rig {
 	return r
 }
 
-func (r *rig) must(err error) {
-	if err != nil {
-		r.Helper()
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) serve(modelURL string) {
 	dir := r.TempDir()
 	binary, config := filepath.Join(dir, "runvil"), filepath.Join(dir, "runvil.yaml")
 	if out, err := exec.Command("go", "build", "-o", binary, "runvil/cmd/runvil").CombinedOutput(); err != nil {
 		r.Fatalf("%v\n%s", err, out)
 	}
-	r.must(os.WriteFile(config, fmt.Appendf(nil, `models:
+	expect.OK(r, os.WriteFile(config, fmt.Appendf(nil, `models:
   default: {provider: openai, id: large, base_url: %[1]q}
   fast: {provider: openai, id: small, base_url: %[1]q}`, modelURL), 0o600))
 	server := exec.Command(binary, "serve", "--listen", "127.0.0.1:0", "--state", filepath.Join(dir, "state"), "--config", config)
 	server.Env = []string{"RUNVIL_TOKEN=" + token, "AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test",
 		"AWS_SECRET_ACCESS_KEY=test", "AWS_ENDPOINT_URL=" + modelURL}
 	messages, err := server.StderrPipe()
-	r.must(err)
-	r.must(server.Start())
+	expect.OK(r, err)
+	expect.OK(r, server.Start())
 	r.Cleanup(func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()
 	})
 	line, err := bufio.NewReader(messages).ReadString('\n')
-	r.must(err)
+	expect.OK(r, err)
 	r.url = regexp.MustCompile(`http://\S+`).FindString(line)
 	go func() { _, _ = io.Copy(io.Discard, messages) }()
 }
@@ -86,14 +80,14 @@ func (r *rig) serve(modelURL string) {
 // start starts a run and waits until it is no longer running.
 func (r *rig) start(id, prompt string) {
 	body, err := json.Marshal(map[string]string{"id": id, "prompt": prompt})
-	r.must(err)
+	expect.OK(r, err)
 	request, err := http.NewRequest(http.MethodPost, r.url+"/runs?wait=60", bytes.NewReader(body))
-	r.must(err)
+	expect.OK(r, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", "application/json")
 	reply, err := http.DefaultClient.Do(request)
-	r.must(err)
-	r.must(reply.Body.Close())
+	expect.OK(r, err)
+	expect.OK(r, reply.Body.Close())
 	if reply.StatusCode != http.StatusAccepted {
 		r.Fatalf("starting %s: %s", id, reply.Status)
 	}
@@ -101,7 +95,7 @@ func (r *rig) start(id, prompt string) {
 
 func (r *rig) do(steps ...chromedp.Action[chromedp.Void]) {
 	r.Helper()
-	r.must(chromedp.Do(r.browser, steps...))
+	expect.OK(r, chromedp.Do(r.browser, steps...))
 }
 
 func (r *rig) click(selector string) { r.do(chromedp.Click(chromedp.CSS(selector))) }
@@ -109,17 +103,15 @@ func (r *rig) click(selector string) { r.do(chromedp.Click(chromedp.CSS(selector
 func evaluate[T any](r *rig, expression string) T {
 	r.Helper()
 	value, err := chromedp.Run(r.browser, chromedp.Evaluate[T](expression))
-	r.must(err)
+	expect.OK(r, err)
 	return value
 }
 
 // until waits for a JavaScript condition.
 func (r *rig) until(condition string) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); !evaluate[bool](r, "Boolean("+condition+")"); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.Fatalf("never true: %s\nthe page says:\n%s", condition, evaluate[string](r, "document.body.innerText"))
-		}
+	if !expect.Within(time.Minute, func() bool { return evaluate[bool](r, "Boolean("+condition+")") }) {
+		r.Fatalf("never true: %s\nthe page says:\n%s", condition, evaluate[string](r, "document.body.innerText"))
 	}
 }
 
@@ -133,7 +125,7 @@ func (r *rig) sees(texts ...string) {
 func (r *rig) screenshot(name string) {
 	if *screenshots != "" {
 		image, err := chromedp.Run(r.browser, chromedp.FullScreenshot(100))
-		r.must(err)
-		r.must(os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
+		expect.OK(r, err)
+		expect.OK(r, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
 	}
 }

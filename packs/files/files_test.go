@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/packs/files"
 	"runvil/vfs"
@@ -74,9 +75,7 @@ func TestListIsWholeOrFails(t *testing.T) {
 		memory[fmt.Sprintf("/all/%d/%d", i/100, i)] = ""
 	}
 	for path := range memory {
-		if err := tree.Write(t.Context(), path, ""); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, tree.Write(t.Context(), path, ""))
 	}
 	call := caller(t, tree)
 	if got := strings.Count(call("list", `{"path":"/docs/all"}`), `"path"`); got != 100000 {
@@ -89,13 +88,9 @@ func TestListIsWholeOrFails(t *testing.T) {
 
 func TestListShowsLinksToFiles(t *testing.T) {
 	root := t.TempDir()
-	if err := vfs.NewDir(root).Write(t.Context(), "/real/f", "abc"); err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, vfs.NewDir(root).Write(t.Context(), "/real/f", "abc"))
 	for name, target := range map[string]string{"broken": "absent", "dir": "real", "file": "real/f"} {
-		if err := os.Symlink(target, filepath.Join(root, name)); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, os.Symlink(target, filepath.Join(root, name)))
 	}
 	want := `[{"path":"/docs/broken","size":0},{"path":"/docs/file","size":3},{"path":"/docs/real/f","size":3}]`
 	if got := caller(t, vfs.NewDir(root))("list", `{"path":"/docs"}`); got != want {

@@ -9,7 +9,7 @@ import (
 	"runvil/internal/conformance"
 	"runvil/internal/durable"
 	"runvil/internal/durable/durabletest"
-	"runvil/internal/durable/local"
+	"runvil/internal/durable/local/localtest"
 	"runvil/vfs"
 	"runvil/vfss3"
 	"runvil/vfss3/s3test"
@@ -49,22 +49,10 @@ func runCases(t *testing.T, mount func(t *testing.T, objects map[string]string, 
 }
 
 func runCase(t *testing.T, c conformance.Case, env vfs.Environment) conformance.Got {
-	runner, err := local.Open(t.TempDir())
-	durabletest.Check(t, err)
-	t.Cleanup(func() { _ = runner.Close() })
 	model := conformance.NewModel(c.Setup.Replies...)
 	options := durabletest.Options(model)
 	options.Files = func(context.Context, []byte) (vfs.Environment, error) { return env, nil }
-	runner.Work(durable.NewWorker(runner.Backend(), options))
-
-	rig := durabletest.NewRig(t, runner.Backend())
+	rig := localtest.Start(t, options)
 	run := rig.Settle(rig.Start(durable.StartRequest{Prompt: c.Prompt, Args: c.Setup.Args, Input: c.Setup.Input, Models: c.Setup.RoleMap()}))
-	got := conformance.Got{Status: string(run.Status), Output: run.Output, Logs: rig.Logs(run.ID), Requests: model.Requests()}
-	if run.Result != nil {
-		got.Result = *run.Result
-	}
-	if run.Error != nil {
-		got.ErrorKind, got.Message = string(run.Error.Kind), run.Error.Message
-	}
-	return got
+	return rig.Outcome(run, model)
 }

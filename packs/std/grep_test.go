@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/packs/std"
 	"runvil/vfs"
@@ -133,7 +134,7 @@ func TestListDirOnS3(t *testing.T) {
 		r, server := onS3(t, files)
 		inMemory := newTree(t, nil)
 		for i := range files {
-			inMemory.must(inMemory.as(vfs.RootIdentity).Write(t.Context(), fmt.Sprintf("/s3/d%03d/f%d", i/3, i%3), ""))
+			expect.OK(t, inMemory.as(vfs.RootIdentity).Write(t.Context(), fmt.Sprintf("/s3/d%03d/f%d", i/3, i%3), ""))
 		}
 		r.want("dir", `{"target_directory":"/s3"}`, inMemory.call("dir", `{"target_directory":"/s3"}`))
 		if lists := server.Lists.Load(); lists > maxLists {

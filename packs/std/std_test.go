@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/packs/std"
 	"runvil/vfs"
@@ -23,16 +24,9 @@ type tree struct {
 func newTree(t *testing.T, files map[string]string) *tree {
 	r := &tree{t: t, table: vfs.MapTable{}}
 	for path, contents := range files {
-		r.must(r.as(vfs.RootIdentity).Write(t.Context(), path, contents))
+		expect.OK(t, r.as(vfs.RootIdentity).Write(t.Context(), path, contents))
 	}
 	return r
-}
-
-func (r *tree) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 func (r *tree) as(identity string) *vfs.Access {
@@ -133,11 +127,11 @@ func TestWriteNeedsTheCurrentContentsToHaveBeenSeen(t *testing.T) {
 	r.want("read", `{"path":"/f"}`, "…two\n")
 	r.want("replace", `{"path":"f","old_string":"two","new_string":"three"}`, "=…")
 	r.want("write", write, "=Wrote 3 bytes.")
-	r.must(r.as(vfs.RootIdentity).Store().Append("f", "!"))
+	expect.OK(t, r.as(vfs.RootIdentity).Store().Append("f", "!"))
 	r.want("write", write, "!f has changed…")
 	r.want("rm", `{"path":"f"}`, "=The file was deleted.")
 	r.want("rm", `{"path":"f"}`, "!File not found: f …")
-	r.must(r.as(vfs.RootIdentity).Store().Write("f", "a b"))
+	expect.OK(t, r.as(vfs.RootIdentity).Store().Write("f", "a b"))
 	r.want("write", write, "!f…never read…")
 	r.want("write", `{"path":"f/g","contents":""}`, "!…f/g…/f is a file…")
 }
@@ -180,13 +174,11 @@ func TestListDirChoosesBreadthFirst(t *testing.T) {
 func TestToolsEnterNoLinkBelowTheirRoot(t *testing.T) {
 	outer := t.TempDir()
 	for path, contents := range map[string]string{"/root/real/f": "needle", "/root/bad\nname": "needle", `/root/back\slash`: "needle", "/secret": "needle"} {
-		if err := vfs.NewDir(outer).Write(t.Context(), path, contents); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, vfs.NewDir(outer).Write(t.Context(), path, contents))
 	}
 	r := newTree(t, nil)
-	r.must(os.Symlink("real", filepath.Join(outer, "root", "link")))
-	r.must(os.Symlink("../secret", filepath.Join(outer, "root", "out")))
+	expect.OK(t, os.Symlink("real", filepath.Join(outer, "root", "link")))
+	expect.OK(t, os.Symlink("../secret", filepath.Join(outer, "root", "out")))
 	r.env.Mounts = []vfs.Mount{{Path: "/mnt", Backend: vfs.NewDir(filepath.Join(outer, "root")), Writable: true}}
 	r.want("grep", `{"pattern":"needle","output_mode":"count"}`, "/mnt/back\\slash:1\n/mnt/real/f:1\n\n[Skipped 3 entries (2 linked, 1 named with a control byte), starting with: /mnt/link, /mnt/out]")
 	r.want("grep", `{"pattern":"needle","path":"/mnt/link"}`, "/mnt/link/f\n  1:needle")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"runvil/internal/expect"
 	"runvil/vfs"
 )
 
@@ -137,34 +138,28 @@ func testWalk(t *testing.T, backend vfs.Backend) {
 // TestWriter checks changes to a backend that starts empty.
 func TestWriter(t *testing.T, w vfs.Writer) {
 	ctx := t.Context()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	must(w.Write(ctx, "/d/e/f", "old"))
-	must(w.Write(ctx, "/d/e/f", "one"))
-	must(w.Append(ctx, "/d/e/f", "two"))
-	must(w.Append(ctx, "/d/new/g", ""))
+	expect.OK(t, w.Write(ctx, "/d/e/f", "old"))
+	expect.OK(t, w.Write(ctx, "/d/e/f", "one"))
+	expect.OK(t, w.Append(ctx, "/d/e/f", "two"))
+	expect.OK(t, w.Append(ctx, "/d/new/g", ""))
 	WantError(t, w.Write(ctx, "/d", "x"), vfs.IsADirectory, "/d")
 	WantError(t, w.Append(ctx, "/d", "x"), vfs.IsADirectory, "/d")
 	WantError(t, w.Write(ctx, "/d/e/f/g/h", "x"), vfs.NotADirectory, "/d/e/f")
 	WantError(t, w.Append(ctx, "/d/e/f/g", "x"), vfs.NotADirectory, "/d/e/f")
 	WantError(t, w.Remove(ctx, "/d/e"), vfs.DirectoryNotEmpty, "/d/e")
 	WantError(t, w.Remove(ctx, "/"), vfs.RootProtected, "/")
-	must(w.Remove(ctx, "/d/e/f/below"))
+	expect.OK(t, w.Remove(ctx, "/d/e/f/below"))
 	if got, err := w.Read(ctx, "/d/e/f", vfs.Range{}); got != "onetwo" || err != nil {
 		t.Errorf("the file holds %q, %v; want onetwo", got, err)
 	}
 
-	must(w.Remove(ctx, "/d/e/f"))
-	must(w.Remove(ctx, "/d/e/f"))
+	expect.OK(t, w.Remove(ctx, "/d/e/f"))
+	expect.OK(t, w.Remove(ctx, "/d/e/f"))
 	if got := Names(t, w, "/d") + ";" + Names(t, w, "/d/e"); got != "e/|new/;" {
 		t.Errorf("after removing its last file, the directories hold %s", got)
 	}
-	must(w.Remove(ctx, "/d/e"))
-	must(w.Write(ctx, "/d/e", "a file now"))
+	expect.OK(t, w.Remove(ctx, "/d/e"))
+	expect.OK(t, w.Write(ctx, "/d/e", "a file now"))
 	if got := Names(t, w, "/d"); got != "e|new/" {
 		t.Errorf("after a file took a directory's name, the listing is %s", got)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"runvil/bench/internal/meter"
+	"runvil/internal/expect"
 )
 
 // item has exactly size bytes: three names, a number of 3 bytes, 3 of binary, and text.
@@ -37,9 +38,7 @@ func TestUnitsFollowDynamoDBsRules(t *testing.T) {
 		{"TransactWriteItems", "", 0, 0},
 	} {
 		m, err := meter.New(table.URL, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader("{"+test.body+"}"))
 		request.Header.Set("X-Amz-Target", "DynamoDB_20120810."+test.operation)
 		m.ServeHTTP(httptest.NewRecorder(), request)

@@ -10,13 +10,12 @@ import (
 	"testing"
 
 	"runvil/internal/config"
+	"runvil/internal/expect"
 )
 
 func load(t *testing.T, text string, env map[string]string) (*config.Config, error) {
 	path := filepath.Join(t.TempDir(), config.FileName)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	return LoadConfig(path, func(name string) string { return env[name] })
 }
 
@@ -28,9 +27,7 @@ func TestParametersAddToTheFile(t *testing.T) {
 		"RUNVIL_MODEL":          "bedrock/some.model",
 		"RUNVIL_APPROVERS":      "arn:one, arn:two",
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	mounts := map[string]string{"/wiki": "s3://wiki/", "/content": "s3://content/", "/documents": "s3://docs/legal/"}
 	if !maps.Equal(settings.Mounts, mounts) || settings.Outputs != "s3://out/" || settings.Models["default"].ID != "some.model" ||
 		!slices.Equal(settings.Approvers, []string{"arn:one", "arn:two"}) {

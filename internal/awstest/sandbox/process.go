@@ -11,17 +11,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
+
+	"runvil/internal/testtools"
 )
 
-// ErrDied is the result of an invocation whose process ended before it replied.
-var ErrDied = errors.New("the function's process died")
-
-// Failure is the error that a function's handler returned.
-type Failure struct{ Payload string }
-
-func (f *Failure) Error() string { return "the function failed: " + f.Payload }
+// errDied is the result of an invocation whose process ended before it replied.
+var errDied = errors.New("the function's process died")
 
 type invocation struct {
 	arn   string
@@ -81,10 +77,10 @@ func (p *process) serveOutcome(w http.ResponseWriter, r *http.Request) {
 	reply, err := io.ReadAll(r.Body)
 	switch {
 	case err != nil:
-		err = ErrDied
+		err = errDied
 	case r.PathValue("outcome") == "error":
-		err = &Failure{Payload: string(reply)}
-	case len(reply) > PayloadLimit:
+		err = fmt.Errorf("the function failed: %s", reply)
+	case len(reply) > payloadLimit:
 		err = fmt.Errorf("the reply of %d bytes is over Lambda's limit", len(reply))
 	}
 	p.results <- result{reply, err}
@@ -97,13 +93,13 @@ func (p *process) invoke(next invocation) ([]byte, error) {
 	select {
 	case p.next <- next:
 	case <-p.exited:
-		return nil, ErrDied
+		return nil, errDied
 	}
 	select {
 	case r := <-p.results:
 		return r.reply, r.err
 	case <-p.exited:
-		return nil, ErrDied
+		return nil, errDied
 	}
 }
 
@@ -115,11 +111,8 @@ func (p *process) kill() {
 // takePeakMemory returns the most bytes that the process has had resident since the last call, or 0 where the system
 // does not tell.
 func (p *process) takePeakMemory() int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	_, line, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes int64
-	_, _ = fmt.Sscan(line, &kilobytes)
+	peak, _ := testtools.PeakMemory(p.cmd.Process.Pid)
 	// This resets the mark. If it fails, later readings only err on the high side.
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.cmd.Process.Pid), []byte("5"), 0)
-	return kilobytes << 10
+	return peak
 }

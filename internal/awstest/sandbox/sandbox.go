@@ -5,20 +5,14 @@ package sandbox
 
 import (
 	"bytes"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
-
-	"github.com/aws/aws-lambda-go/events"
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
 
-// PayloadLimit is the most bytes that Lambda passes in an event or a reply.
-const PayloadLimit = 6 << 20
+// payloadLimit is the most bytes that Lambda passes in an event or a reply.
+const payloadLimit = 6 << 20
 
 // Function is a deployed function. Set its exported fields before the first invocation.
 type Function struct {
@@ -40,7 +34,7 @@ type Function struct {
 
 // Invoke gives an event to a warm process, or to a new one when all are busy. The qualifier is an alias, or empty.
 func (f *Function) Invoke(qualifier string, event []byte) ([]byte, error) {
-	if len(event) > PayloadLimit {
+	if len(event) > payloadLimit {
 		return nil, fmt.Errorf("the event of %d bytes is over Lambda's limit", len(event))
 	}
 	arn := f.ARN
@@ -56,7 +50,7 @@ func (f *Function) Invoke(qualifier string, event []byte) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.peak = max(f.peak, p.takePeakMemory())
-	if f.busy[p] && !errors.Is(err, ErrDied) {
+	if f.busy[p] && !errors.Is(err, errDied) {
 		f.idle = append(f.idle, p)
 	}
 	delete(f.busy, p)
@@ -68,7 +62,7 @@ func (f *Function) acquire() (p *process, err error) {
 	defer f.mu.Unlock()
 	switch last := len(f.idle) - 1; {
 	case f.closed:
-		return nil, ErrDied
+		return nil, errDied
 	case last >= 0:
 		p, f.idle = f.idle[last], f.idle[:last]
 	default:
@@ -130,64 +124,6 @@ func (f *Function) Log() string {
 	f.log.mu.Lock()
 	defer f.log.mu.Unlock()
 	return f.log.buffer.String()
-}
-
-// LastBody returns the body of the latest message that Poll delivered.
-func (f *Function) LastBody() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.body
-}
-
-// Mapping is an SQS event source mapping with a batch size of 1.
-type Mapping struct {
-	Client             *sqs.Client
-	QueueURL, QueueARN string
-	Concurrency        int
-	// VisibilitySeconds, unless 0, replaces the queue's visibility timeout.
-	VisibilitySeconds int32
-}
-
-// Poll feeds the function from a queue until ctx ends. As Lambda does, it deletes a message only after a success.
-func (f *Function) Poll(ctx context.Context, m Mapping) {
-	var invocations sync.WaitGroup
-	defer invocations.Wait()
-	slots := make(chan struct{}, m.Concurrency)
-	for pause := time.Duration(0); ctx.Err() == nil; {
-		slots <- struct{}{}
-		received, err := m.Client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &m.QueueURL, VisibilityTimeout: m.VisibilitySeconds})
-		if err != nil || len(received.Messages) == 0 {
-			// MiniStack's own long poll looks only ten times a second, which would slow every step.
-			pause = min(pause+pause/4+5*time.Millisecond, time.Second/2)
-			time.Sleep(pause)
-			<-slots
-			continue
-		}
-		pause = 0
-		invocations.Go(func() {
-			f.deliver(ctx, m, received.Messages[0])
-			<-slots
-		})
-	}
-}
-
-func (f *Function) deliver(ctx context.Context, m Mapping, message types.Message) {
-	f.mu.Lock()
-	f.body = *message.Body
-	f.mu.Unlock()
-	event, _ := json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{
-		MessageId:      *message.MessageId,
-		ReceiptHandle:  *message.ReceiptHandle,
-		Body:           *message.Body,
-		EventSource:    "aws:sqs",
-		EventSourceARN: m.QueueARN,
-	}}})
-	reply, err := f.Invoke("", event)
-	var report events.SQSEventResponse
-	if err == nil && json.Unmarshal(reply, &report) == nil && len(report.BatchItemFailures) == 0 {
-		// A failed delete only causes a duplicate.
-		_, _ = m.Client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &m.QueueURL, ReceiptHandle: message.ReceiptHandle})
-	}
 }
 
 type lockedBuffer struct {

@@ -138,20 +138,6 @@ func describe(ctx context.Context, cloud *awstest.Cloud, name string) (descripti
 	}
 }
 
-// Environment returns the variables that the template gave a function.
-func (s *Stack) Environment(ctx context.Context, function string) (map[string]string, error) {
-	var configuration struct {
-		Environment struct{ Variables map[string]string }
-	}
-	path := "/2015-03-31/functions/" + s.Physical[function] + "/configuration"
-	reply, err := Call(ctx, s.Cloud, "lambda", http.MethodGet, path, nil, "")
-	if err != nil {
-		return nil, err
-	}
-	err = json.Unmarshal(reply, &configuration)
-	return configuration.Environment.Variables, err
-}
-
 func cloudFormation(ctx context.Context, cloud *awstest.Cloud, action, name string, form url.Values, into any) error {
 	form.Set("Action", action)
 	form.Set("StackName", name)

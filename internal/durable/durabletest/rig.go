@@ -3,77 +3,23 @@ package durabletest
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"testing"
 	"time"
 
-	"runvil/engine/chat"
+	"runvil/internal/conformance"
 	"runvil/internal/durable"
-	"runvil/packs"
-	"runvil/packs/files"
-	"runvil/packs/std"
-	"runvil/packs/userinput"
+	"runvil/internal/expect"
 )
 
 // The compressor makes its channels on first use, which must not be inside a synctest bubble.
 func init() {
-	service := durable.NewService(durable.Backend{Store: NewMemory(), Queue: QueueFunc(func(durable.Message) {})}, durable.ServiceOptions{})
+	service := durable.NewService(Unqueued(NewMemory()), durable.ServiceOptions{})
 	if _, err := service.Start(context.Background(), durable.StartRequest{ID: "warm-up"}); err != nil {
 		panic(err)
 	}
 	if _, err := service.Prompt(context.Background(), "warm-up"); err != nil {
 		panic(err)
 	}
-}
-
-// QueueFunc is a queue that calls a function with each message.
-type QueueFunc func(durable.Message)
-
-// Send implements durable.Queue.
-func (f QueueFunc) Send(_ context.Context, messages []durable.Message) error {
-	for _, message := range messages {
-		f(message)
-	}
-	return nil
-}
-
-// Model answers the text of a request's last message.
-type Model func(ctx context.Context, last string) (string, *chat.Failure)
-
-// Complete implements durable.Models. A reply uses 10 tokens in and 5 out.
-func (m Model) Complete(ctx context.Context, request *chat.Request, _ func(string)) (*chat.Reply, *chat.Failure) {
-	text, failure := m(ctx, request.Messages[len(request.Messages)-1].Text)
-	if failure != nil {
-		return nil, failure
-	}
-	return &chat.Reply{Text: text, FinishReason: "stop", Usage: &chat.Usage{Input: 10, Output: 5}}, nil
-}
-
-// Shout is a Model that answers in capitals.
-func Shout(_ context.Context, last string) (string, *chat.Failure) { return strings.ToUpper(last), nil }
-
-// Options returns a worker's options, with the bundled Packs that need no network and any more.
-func Options(model durable.Models, more ...packs.Pack) durable.WorkerOptions {
-	registry, err := packs.NewRegistry(append([]packs.Pack{std.New(), files.New(), userinput.New()}, more...)...)
-	if err != nil {
-		panic(err)
-	}
-	return durable.WorkerOptions{Models: model, Packs: registry}
-}
-
-// Request returns the request for a prompt whose section Main runs the first
-// block of Lua. The others are its children A, B and so on.
-func Request(blocks ...string) durable.StartRequest {
-	prompt := "---\nname: trial\ndescription: A test.\nrunvil: 0\nuses: [user-input]\n---\n\n# Trial\n"
-	for i, block := range blocks {
-		heading := "## Main"
-		if i > 0 {
-			heading = "### " + string(rune('A'+i-1))
-		}
-		prompt += "\n" + heading + "\n\n```lua\n" + block + "\n```\n"
-	}
-	model := chat.Model{Provider: "test", ID: "m", Context: 1 << 30, Thinking: chat.Switchable}
-	return durable.StartRequest{Prompt: prompt, Models: map[string]chat.Model{"default": model}}
 }
 
 // Rig is a Service whose errors end the test.
@@ -92,7 +38,7 @@ func NewRig(t testing.TB, backend durable.Backend) *Rig {
 // OK returns the run of a call that must succeed.
 func (r *Rig) OK(run *durable.Run, err error) *durable.Run {
 	r.T.Helper()
-	Check(r.T, err)
+	expect.OK(r.T, err)
 	return run
 }
 
@@ -143,7 +89,7 @@ func (r *Rig) Events(id string) (events []durable.Event) {
 	r.T.Helper()
 	for cursor := ""; ; {
 		page, err := r.Service.Events(r.T.Context(), id, cursor, 0)
-		Check(r.T, err)
+		expect.OK(r.T, err)
 		if len(page.Events) == 0 {
 			return events
 		}
@@ -156,7 +102,7 @@ func (r *Rig) Record(id string) (lines []durable.RecordLine) {
 	r.T.Helper()
 	for cursor := ""; ; {
 		page, err := r.Service.Record(r.T.Context(), id, cursor)
-		Check(r.T, err)
+		expect.OK(r.T, err)
 		if len(page.Record) == 0 {
 			return lines
 		}
@@ -170,9 +116,22 @@ func (r *Rig) Logs(id string) (logs []string) {
 	for _, event := range r.Events(id) {
 		if event.Kind == "lua" {
 			var data struct{ Message string }
-			Check(r.T, json.Unmarshal(event.Data, &data))
+			expect.OK(r.T, json.Unmarshal(event.Data, &data))
 			logs = append(logs, data.Message)
 		}
 	}
 	return logs
+}
+
+// Outcome describes a run that has settled, for the check of a conformance case.
+func (r *Rig) Outcome(run *durable.Run, model *conformance.Model) conformance.Got {
+	r.T.Helper()
+	got := conformance.Got{Status: string(run.Status), Output: run.Output, Logs: r.Logs(run.ID), Requests: model.Requests()}
+	if run.Result != nil {
+		got.Result = *run.Result
+	}
+	if run.Error != nil {
+		got.ErrorKind, got.Message = string(run.Error.Kind), run.Error.Message
+	}
+	return got
 }

@@ -14,6 +14,7 @@ import (
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	. "runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 const counting = `for i = 1, 5 do store.append('log', models.infer('q' .. i)) end return store.read('log')`
@@ -72,23 +73,23 @@ func TestAKilledProcessIsTakenOverAndALiveOneIsNot(t *testing.T) {
 		victim := exec.CommandContext(t.Context(), os.Args[0], "-test.run", t.Name())
 		victim.Env = append(os.Environ(), victimDir+"="+dir)
 		output, err := victim.StdoutPipe()
-		Check(t, err)
-		Check(t, victim.Start())
+		expect.OK(t, err)
+		expect.OK(t, victim.Start())
 		line, _ := bufio.NewReader(output).ReadString('\n')
-		Equal(t, "the victim's word", line, "holding\n")
+		expect.Equal(t, "the victim's word", line, "holding\n")
 
 		p := startProcess(t, dir, "")
 		if way == "serve" {
 			p.ResumeAll()
 		} else {
-			Check(t, p.Resume(t.Context(), "run"))
+			expect.OK(t, p.Resume(t.Context(), "run"))
 		}
 		time.Sleep(7 * pollInterval)
-		Equal(t, "calls beside the live process", p.called(), nil)
-		Check(t, victim.Process.Kill())
+		expect.Equal(t, "calls beside the live process", p.called(), nil)
+		expect.OK(t, victim.Process.Kill())
 		_ = victim.Wait()
-		Equal(t, "the result", p.Result("run"), "Q1Q2Q3Q4Q5")
-		Equal(t, "calls after its death", p.called(), []string{"q3", "q4", "q5"})
+		expect.Equal(t, "the result", p.Result("run"), "Q1Q2Q3Q4Q5")
+		expect.Equal(t, "calls after its death", p.called(), []string{"q3", "q4", "q5"})
 	}
 }
 
@@ -98,12 +99,10 @@ func TestAnotherProcessCanAnswerAndCancel(t *testing.T) {
 	id := owner.Start(Request(`tasks.spawn('### A') log(input.ask()) input.ask()`, `models.infer('held')`))
 	<-owner.holding
 	other.Answer(id, other.OK(other.Service.Get(t.Context(), id)).Questions[0], "hello")
-	for began := time.Now(); len(other.Logs(id)) == 0 && time.Since(began) < time.Minute; {
-		time.Sleep(pollInterval / 4)
-	}
-	Equal(t, "the logs", other.Logs(id), []string{"hello"})
+	expect.Eventually(t, time.Minute, "the answer is logged", func() bool { return len(other.Logs(id)) > 0 })
+	expect.Equal(t, "the logs", other.Logs(id), []string{"hello"})
 	other.OK(other.Service.Cancel(t.Context(), id, ""))
-	Equal(t, "the status", other.Settle(id).Status, durable.Cancelled)
+	expect.Equal(t, "the status", other.Settle(id).Status, durable.Cancelled)
 }
 
 func TestOnlyServeTakesUpOtherRuns(t *testing.T) {
@@ -111,40 +110,28 @@ func TestOnlyServeTakesUpOtherRuns(t *testing.T) {
 	first := startProcess(t, dir, "q2")
 	first.Start(named("left", Request(counting)))
 	<-first.holding
-	Check(t, first.Close())
+	expect.OK(t, first.Close())
 
 	second := startProcess(t, dir, "")
-	Equal(t, "its own run", second.Result(second.Start(Request(`return 'mine'`))), "mine")
+	expect.Equal(t, "its own run", second.Result(second.Start(Request(`return 'mine'`))), "mine")
 	time.Sleep(2 * pollInterval)
-	Equal(t, "calls for the other run", second.called(), nil)
-	Is(t, "an unknown run", second.Resume(t.Context(), "unknown"), durable.ErrNotFound)
+	expect.Equal(t, "calls for the other run", second.called(), nil)
+	expect.Is(t, "an unknown run", second.Resume(t.Context(), "unknown"), durable.ErrNotFound)
 
 	second.ResumeAll()
-	Equal(t, "the other run", second.Result("left"), "Q1Q2Q3Q4Q5")
-	Equal(t, "calls", second.called(), []string{"q2", "q3", "q4", "q5"})
+	expect.Equal(t, "the other run", second.Result("left"), "Q1Q2Q3Q4Q5")
+	expect.Equal(t, "calls", second.called(), []string{"q2", "q3", "q4", "q5"})
 }
 
 func TestStepsAreFlushedInTheBackground(t *testing.T) {
 	p := startProcess(t, t.TempDir(), "")
 	p.Result(p.Start(Request(counting)))
-	for began := time.Now(); p.store.unflushed.Load(); time.Sleep(flushInterval / 10) {
-		if time.Since(began) > 30*time.Second {
-			t.Fatal("the log was never flushed")
-		}
-	}
+	expect.Eventually(t, 30*time.Second, "the log is flushed", func() bool { return !p.store.unflushed.Load() })
 }
 
 func TestAnEndedRunHoldsNoLock(t *testing.T) {
 	p := startProcess(t, t.TempDir(), "")
 	id := p.Start(Request(`return tasks.join({ tasks.spawn('### A') }, { timeout = 86400 })[1].result`, `return models.infer('x')`))
-	Equal(t, "the result", p.Result(id), "X")
-	for began := time.Now(); ; time.Sleep(pollInterval / 10) {
-		locks, err := os.ReadDir(p.queue.locks)
-		if Check(t, err); len(locks) == 0 {
-			return
-		}
-		if time.Since(began) > 30*time.Second {
-			t.Fatalf("still locked: %v", locks)
-		}
-	}
+	expect.Equal(t, "the result", p.Result(id), "X")
+	expect.Eventually(t, 30*time.Second, "no lock is left", func() bool { return len(expect.Value(os.ReadDir(p.queue.locks))(t)) == 0 })
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"runvil/internal/durable/durabletest"
+	"runvil/internal/expect"
 )
 
 var mutating = flag.Bool("mutants", false, "check that the simulation catches each removed rule; it builds the run loop once for each")
@@ -36,6 +36,14 @@ var mutants = []struct{ name, file, rule, without string }{
 	{"the notice does not wait for the delivery", "commit.go", "} else if notify {", "}; if notify {"},
 }
 
+// A rule that has been moved or reworded would leave its mutant the same as the original.
+func TestEveryRuleIsWhereItsMutantLooks(t *testing.T) {
+	for _, mutant := range mutants {
+		source := expect.Value(os.ReadFile(filepath.Join("..", mutant.file)))(t)
+		expect.Equal(t, "occurrences for the mutant "+mutant.name, strings.Count(string(source), mutant.rule), 1)
+	}
+}
+
 func TestMutantsAreCaught(t *testing.T) {
 	if !*mutating {
 		t.Skip("takes a build for each mutant; pass -mutants")
@@ -43,17 +51,14 @@ func TestMutantsAreCaught(t *testing.T) {
 	for _, mutant := range mutants {
 		t.Run(mutant.name, func(t *testing.T) {
 			original, err := filepath.Abs(filepath.Join("..", mutant.file))
-			durabletest.Check(t, err)
+			expect.OK(t, err)
 			source, err := os.ReadFile(original)
-			durabletest.Check(t, err)
-			if count := strings.Count(string(source), mutant.rule); count != 1 {
-				t.Fatalf("%s has %q %d times", mutant.file, mutant.rule, count)
-			}
+			expect.OK(t, err)
 			changed, overlay := filepath.Join(t.TempDir(), mutant.file), filepath.Join(t.TempDir(), "overlay.json")
 			replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{original: changed}})
-			durabletest.Check(t, err)
-			durabletest.Check(t, os.WriteFile(overlay, replacements, 0o600))
-			durabletest.Check(t, os.WriteFile(changed, []byte(strings.Replace(string(source), mutant.rule, mutant.without, 1)), 0o600))
+			expect.OK(t, err)
+			expect.OK(t, os.WriteFile(overlay, replacements, 0o600))
+			expect.OK(t, os.WriteFile(changed, []byte(strings.Replace(string(source), mutant.rule, mutant.without, 1)), 0o600))
 
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-timeout", "1m",
 				"-run", "TestSchedules", ".", "-schedules", "2000").CombinedOutput()

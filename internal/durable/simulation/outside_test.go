@@ -2,14 +2,13 @@ package simulation
 
 import (
 	"context"
-	"encoding/base64"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"runvil/engine/chat"
 	"runvil/internal/durable"
 	"runvil/internal/durable/durabletest"
+	"runvil/internal/testtext"
 	"runvil/packs"
 )
 
@@ -29,11 +28,7 @@ func newHistory() history {
 }
 
 // bulk is a reply too large for an item.
-var bulk = func() string {
-	noise := make([]byte, 70_000)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	return base64.StdEncoding.EncodeToString(noise)
-}()
+var bulk = testtext.Noise(93_336)
 
 func (p *process) options() durable.WorkerOptions {
 	options := durabletest.Options(durabletest.Model(p.complete), echoPack{p})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"runvil/internal/config"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 	"runvil/internal/providers/secrets"
 	"runvil/packs"
@@ -13,9 +14,7 @@ import (
 func TestCheckSeesThePacksThatARunGets(t *testing.T) {
 	c := &config.Config{Search: &config.Search{Provider: "brave", APIKey: "${env:UNSET}"}}
 	names := func(registry *packs.Registry, err error) (all []string) {
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		snapshot := registry.Snapshot(nil)
 		for _, pack := range snapshot.Roster {
 			all = append(all, pack.ID+pack.Unavailable)

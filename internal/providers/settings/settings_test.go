@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"runvil/engine/chat"
+	"runvil/internal/expect"
 	"runvil/internal/providers/settings"
 )
 
@@ -29,9 +30,7 @@ func TestValidateNamesTheKeyAtFault(t *testing.T) {
 		`{provider: openai, id: m, base_url: "http://h/?k=hunter2"}`: "base_url",
 	} {
 		var m settings.Model
-		if err := yaml.Unmarshal([]byte(entry), &m); err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, yaml.Unmarshal([]byte(entry), &m))
 		message := ""
 		if err := m.Validate(); err != nil {
 			message = err.Error()

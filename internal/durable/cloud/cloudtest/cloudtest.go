@@ -14,6 +14,7 @@ import (
 	"runvil/internal/awstest"
 	"runvil/internal/durable"
 	"runvil/internal/durable/cloud"
+	"runvil/internal/expect"
 )
 
 // Stack is a fresh table, bucket and queue.
@@ -44,9 +45,7 @@ func New(t testing.TB) *Stack {
 			Projection: &types.Projection{ProjectionType: types.ProjectionTypeAll},
 		}},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return &Stack{Account: cloud.New(emulator.Config, resources), Resources: resources, Emulator: emulator}
 }
 

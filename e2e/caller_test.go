@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"runvil/internal/durable"
+	"runvil/internal/expect"
+	"runvil/internal/testtext"
+)
+
+const (
+	alice = "arn:aws:iam::000000000000:user/alice"
+	// reviewer is a session of reviewerRole.
+	reviewer     = "arn:aws:sts::000000000000:assumed-role/Reviewer/session"
+	reviewerRole = "arn:aws:iam::000000000000:role/Reviewer"
+)
+
+// object is a JSON object.
+type object = map[string]any
+
+// request calls the API function through its URL. A nil body is none.
+func (s *system) request(caller, method, target string, body any) (status int, reply []byte) {
+	s.t.Helper()
+	status, reply, err := s.api.Request(caller, method, target, encode(s.t, body))
+	expect.OK(s.t, err)
+	return status, reply
+}
+
+// succeed makes a request as alice that must succeed.
+func (s *system) succeed(method, target string, body any) []byte {
+	s.t.Helper()
+	status, reply := s.request(alice, method, target, body)
+	if status >= http.StatusMultipleChoices {
+		s.t.Fatalf("%s %s: %d %s", method, target, status, reply)
+	}
+	return reply
+}
+
+// start starts a run and returns its id.
+func (s *system) start(body object) string {
+	s.t.Helper()
+	return expect.JSON[durable.Run](s.t, s.succeed("POST", "/runs", body)).ID
+}
+
+func (s *system) get(id string) durable.Run {
+	s.t.Helper()
+	return expect.JSON[durable.Run](s.t, s.succeed("GET", "/runs/"+id, nil))
+}
+
+// watch waits until the run has that status or has ended.
+func (s *system) watch(id string, want durable.Status) (run durable.Run) {
+	s.t.Helper()
+	eventually(s.t, fmt.Sprintf("run %s is %s", id, want), func() bool {
+		run = expect.JSON[durable.Run](s.t, s.succeed("GET", "/runs/"+id+"?wait=5", nil))
+		return run.Status == want || run.Status.Ended()
+	})
+	return run
+}
+
+// await waits until the run has that status, and fails if it ends with another.
+func (s *system) await(id string, want durable.Status) durable.Run {
+	s.t.Helper()
+	run := s.watch(id, want)
+	if run.Status != want {
+		s.t.Fatalf("run %s is %s, not %s: %+v", id, run.Status, want, run.Error)
+	}
+	return run
+}
+
+// result waits for the run to complete.
+func (s *system) result(id string) string {
+	s.t.Helper()
+	return *s.await(id, durable.Completed).Result
+}
+
+// script wraps Lua in a prompt of one section. Any further sections follow it.
+func script(lua string, sections ...string) string {
+	return testtext.Prompt(lua, "uses: [std, user-input]") + strings.Join(sections, "")
+}
+
+// encode gives nil for no value.
+func encode(t *testing.T, value any) []byte {
+	t.Helper()
+	if value == nil {
+		return nil
+	}
+	return expect.Value(json.Marshal(value))(t)
+}

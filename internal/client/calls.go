@@ -1,0 +1,137 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"runvil/engine/check"
+	"runvil/internal/durable"
+	"runvil/internal/host"
+	"runvil/internal/httpapi"
+)
+
+// Start starts a run.
+func (c *Client) Start(ctx context.Context, request host.Request) (*durable.Run, error) {
+	return c.run(ctx, http.MethodPost, "/runs", request)
+}
+
+// Get returns a run once it is no longer running, or as it stands after wait.
+func (c *Client) Get(ctx context.Context, id string, wait time.Duration) (*durable.Run, error) {
+	return c.run(ctx, http.MethodGet, runPath(id, "")+query("wait", seconds(wait)), nil)
+}
+
+// Answer answers a question. Repeating it is harmless.
+func (c *Client) Answer(ctx context.Context, id, question, text string) (*durable.Run, error) {
+	return c.run(ctx, http.MethodPost, runPath(id, "/answers"), map[string]string{"question": question, "text": text})
+}
+
+// Cancel asks a run to end as cancelled.
+func (c *Client) Cancel(ctx context.Context, id string) (*durable.Run, error) {
+	return c.run(ctx, http.MethodPost, runPath(id, "/cancel"), struct{}{})
+}
+
+// Stop interrupts the calls that a run is waiting for.
+func (c *Client) Stop(ctx context.Context, id string) (*durable.Run, error) {
+	return c.run(ctx, http.MethodPost, runPath(id, "/stop"), struct{}{})
+}
+
+// Fork starts a run from another's state at step or, with nil, just before its
+// failing call. An empty newID is drawn at random.
+func (c *Client) Fork(ctx context.Context, id, newID string, step *int64) (*durable.Run, error) {
+	return c.run(ctx, http.MethodPost, runPath(id, "/fork"), struct {
+		ID   string `json:"id,omitempty"`
+		Step *int64 `json:"step,omitempty"`
+	}{newID, step})
+}
+
+// Delete removes an ended run.
+func (c *Client) Delete(ctx context.Context, id string) error {
+	_, err := c.exchange(ctx, http.MethodDelete, runPath(id, ""), nil, nil)
+	return err
+}
+
+// List returns a page of runs, newest first. An empty status means any.
+func (c *Client) List(ctx context.Context, status, cursor string) (*durable.RunPage, error) {
+	return call[durable.RunPage](ctx, c, http.MethodGet, "/runs"+query("status", status, "cursor", cursor), nil)
+}
+
+// Events returns a run's next events of the given kinds, or of any if none is
+// given. An empty page means that there were none within wait.
+func (c *Client) Events(ctx context.Context, id, cursor string, wait time.Duration, kinds ...string) (*durable.EventPage, error) {
+	parameters := query("cursor", cursor, "wait", seconds(wait), "kind", strings.Join(kinds, ","))
+	return call[durable.EventPage](ctx, c, http.MethodGet, runPath(id, "/events")+parameters, nil)
+}
+
+// Record returns the next lines of a run's record. An empty page means that there are none yet.
+func (c *Client) Record(ctx context.Context, id, cursor string) (*durable.RecordPage, error) {
+	return call[durable.RecordPage](ctx, c, http.MethodGet, runPath(id, "/record")+query("cursor", cursor), nil)
+}
+
+// File returns the contents of a file of a run's store, or the listing of a directory.
+func (c *Client) File(ctx context.Context, id, path string) ([]byte, *httpapi.Listing, error) {
+	got, err := c.download(ctx, runPath(id, "/files")+query("path", path))
+	if err != nil {
+		return nil, nil, err
+	}
+	if got.header.Get("Content-Type") != httpapi.JSONType {
+		return got.body, nil, nil
+	}
+	var listing httpapi.Listing
+	return nil, &listing, json.Unmarshal(got.body, &listing)
+}
+
+// Check finds the mistakes in a prompt.
+func (c *Client) Check(ctx context.Context, prompt string) (*check.Report, error) {
+	return call[check.Report](ctx, c, http.MethodPost, "/check", map[string]string{"prompt": prompt})
+}
+
+// run makes a call that gives a run, and fetches what was too large to come with it.
+func (c *Client) run(ctx context.Context, method, path string, body any) (*durable.Run, error) {
+	run, err := call[httpapi.Run](ctx, c, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	if run.Run == nil || !slices.Contains(durable.Statuses, run.Status) || run.Status == durable.Failed && run.Error == nil {
+		return nil, c.foreign("JSON that is no run")
+	}
+	for name, member := range map[string]**string{"result": &run.Result, "output": &run.Output} {
+		if run.Links[name] == "" {
+			continue
+		}
+		got, err := c.download(ctx, runPath(run.ID, "/"+name))
+		if err != nil {
+			return nil, err
+		}
+		*member = new(string(got.body))
+	}
+	return run.Run, nil
+}
+
+// runPath escapes dots as well, so that no id can stand for another path.
+func runPath(id, rest string) string {
+	return "/runs/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E") + rest
+}
+
+// query encodes pairs of a name and a value, leaving out those with no value.
+func query(pairs ...string) string {
+	values := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			values.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return strings.TrimSuffix("?"+values.Encode(), "?")
+}
+
+func seconds(d time.Duration) string {
+	if d <= 0 {
+		return ""
+	}
+	return strconv.FormatFloat(d.Seconds(), 'f', -1, 64)
+}
