@@ -10,6 +10,7 @@ import (
 	"runvil/engine/internal/jsontext"
 	"runvil/engine/internal/luavm"
 	"runvil/engine/internal/toolset"
+	"runvil/packs"
 )
 
 // toolBatch is the tool calls of one reply, on their way to results.
@@ -102,7 +103,7 @@ func (b *toolBatch) advance(e *entry, back *luavm.Outcome) (next action, done bo
 
 func (b *toolBatch) start(e *entry, callID string, route toolset.Route) {
 	e.countCall(route.CountedAs())
-	d := dispatch{Tool: route.Tool.ID, Alias: toolset.WireName(route.Tool), CallID: callID, Turn: b.Turn}
+	d := dispatch{Tool: route.Tool.ID, Alias: packs.WireName(route.Tool), CallID: callID, Turn: b.Turn}
 	text := route.Text
 	switch {
 	case route.Answered:
@@ -110,7 +111,7 @@ func (b *toolBatch) start(e *entry, callID string, route toolset.Route) {
 			text = e.run.wrap(text)
 		}
 		d.report(e, !route.Refused, text, route.Refused)
-	case toolset.PackOf(d.Tool) == toolset.AdhocPack:
+	case packs.PackOf(d.Tool) == packs.AdhocPack:
 		b.Handler = &handlerCall{Dispatch: d}
 	default:
 		b.Open = append(b.Open, openCall{Effect: e.askTool(d, route.Tool, route.Arguments, b.Model), Index: len(b.Results)})

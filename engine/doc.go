@@ -27,9 +27,9 @@
 //
 //	API         launch, step, outcome, state (also the saved layout), run
 //	Starting    start, requirements, program
-//	Scheduling  scheduler, admission, effects, events, limits, halt
-//	Chains      chain, ids, walk, task, entry, block, operation
-//	Operations  infer, loop, round, render, batch, toolcall, compaction, wait, fanout
+//	Scheduling  scheduler, admission, effects, answers, events, limits, statesize, halt, end
+//	Chains      chain, ids, walk, task, entry, block, operation, proceed
+//	Operations  infer, loop, round, render, batch, toolcall, handler, storecall, compaction, wait, fanout
 //	Errors      fault, traceback
 //	Built-ins   globals lists them, lua_* has a file for each table or function,
 //	            and native* is what they share

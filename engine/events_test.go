@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"runvil/engine"
 	"runvil/packs"
 )
 
@@ -176,16 +175,6 @@ func TestPacksAreRenderedInOrderOfFirstOffer(t *testing.T) {
 	got := kitTrial("## A\n~~~lua\ntools.offer_dynamic('std/read') tools.offer { 'kit/echo', 'std/glob' } messages:user('x') models.loop()\n~~~").both(t)
 	if renders := got.Effects[0].Render; len(renders) != 2 || renders[0].Pack != "std" || renders[1].Pack != "kit" {
 		t.Errorf("got %s", asJSON(renders))
-	}
-}
-
-func TestStoredTagsAreRead(t *testing.T) {
-	for tag, want := range map[string]engine.ErrorKind{"Version": engine.Parse, "Determinism": engine.Vfs, "Input": engine.Internal, "Quota": engine.Quota} {
-		var outcome engine.Outcome
-		err := json.Unmarshal([]byte(`{"status":"failed","error":{"kind":"`+tag+`","message":"m"}}`), &outcome)
-		if err != nil || *outcome.Failure != (engine.Failure{Kind: want, Message: "m"}) {
-			t.Errorf("%s reads as %v, %v", tag, outcome.Failure, err)
-		}
 	}
 }
 

@@ -3,8 +3,6 @@ package engine_test
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,36 +10,13 @@ import (
 
 	"runvil/engine"
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/packs/files"
 	"runvil/packs/std"
 	"runvil/packs/userinput"
 	"runvil/vfs"
 )
-
-// trial is a run to make. The host that makes it keeps virtual time, so that
-// delays and timers order the answers and cost nothing.
-type trial struct {
-	prompt string
-	setup  conformance.Setup
-	mounts map[string]string
-	packs  []packs.Pack
-	limits engine.Limits
-	// puppet lets the prompt direct the model; see obey.
-	puppet bool
-	// adjust may change the input of each step, counted from 0.
-	adjust func(step int, in *engine.Input)
-}
-
-// trace is what a run did.
-type trace struct {
-	conformance.Got
-	Events  []engine.Event
-	Records []engine.Record
-	Effects []engine.Effect
-	written []int   // bytes, at each step
-	sizes   []int64 // of the state, at each step
-}
 
 type dueAnswer struct {
 	at     float64
@@ -62,48 +37,11 @@ type testHost struct {
 	due      []dueAnswer
 }
 
-// both makes the run twice, kept in memory and restored at every step, and
-// fails unless the two did exactly the same.
-func (tr trial) both(t testing.TB) trace {
-	t.Helper()
-	warm, cold := tr.once(t, false), tr.once(t, true)
-	for name, pair := range map[string][2]any{
-		"outcome": {warm.Got, cold.Got}, "effects": {warm.Effects, cold.Effects},
-		"events": {warm.Events, cold.Events}, "records": {warm.Records, cold.Records},
-	} {
-		if !reflect.DeepEqual(pair[0], pair[1]) {
-			t.Errorf("restoring changes the %s:\nkept:     %.1500s\nrestored: %.1500s", name, asJSON(pair[0]), asJSON(pair[1]))
-		}
-	}
-	return cold
-}
-
-func asJSON(v any) string {
-	text, _ := json.Marshal(v)
-	return string(text)
-}
-
-func (tr trial) once(t testing.TB, cold bool) trace {
-	t.Helper()
-	h := tr.start(t, cold)
-	for step, in := 0, (engine.Input{}); ; step++ {
-		if tr.adjust != nil {
-			tr.adjust(step, &in)
-		}
-		out := h.step(in)
-		if out.Outcome != nil {
-			h.finish(out)
-			return h.trace
-		}
-		in = engine.Input{Answers: h.nextAnswers(out.Busy)}
-	}
-}
-
 func (tr trial) start(t testing.TB, cold bool) *testHost {
 	h := &testHost{trial: tr, t: t, cold: cold, model: conformance.NewModel(tr.setup.Replies...), state: engine.NewState()}
 	var err error
 	h.registry, err = packs.NewRegistry(append([]packs.Pack{std.New(), files.New(), userinput.New()}, tr.packs...)...)
-	h.must(err)
+	expect.OK(h.t, err)
 	h.host.Execution = "trial"
 	for path, dir := range tr.mounts {
 		h.host.Files.Mounts = append(h.host.Files.Mounts, vfs.Mount{Path: path, Backend: vfs.NewDir(dir)})
@@ -118,17 +56,10 @@ func (tr trial) start(t testing.TB, cold bool) *testHost {
 	return h
 }
 
-func (h *testHost) must(err error) {
-	if err != nil {
-		h.t.Helper()
-		h.t.Fatal(err)
-	}
-}
-
 // save commits the run and, if the host is cold, forgets all but the bytes.
 func (h *testHost) save() {
 	changes, err := h.run.Snapshot()
-	h.must(err)
+	expect.OK(h.t, err)
 	h.state.Apply(changes)
 	written := 0
 	for _, change := range changes {
@@ -140,19 +71,19 @@ func (h *testHost) save() {
 		h.state = engine.NewState()
 		h.state.Apply(saved)
 		h.run, err = engine.Restore(h.state, h.host)
-		h.must(err)
+		expect.OK(h.t, err)
 	}
 }
 
 func (h *testHost) step(in engine.Input) engine.Output {
 	out, err := h.run.Step(in)
-	h.must(err)
+	expect.OK(h.t, err)
 	h.save()
 	h.Events, h.Records = append(h.Events, out.Events...), append(h.Records, out.Records...)
 	h.due = slices.DeleteFunc(h.due, func(d dueAnswer) bool { return slices.Contains(out.Withdrawn, d.answer.Effect) })
 	for _, issued := range out.Effects {
 		effect, err := h.run.Effect(issued.ID)
-		h.must(err)
+		expect.OK(h.t, err)
 		h.Effects = append(h.Effects, effect)
 		h.perform(effect)
 		if effect.Tool != nil {
@@ -249,28 +180,4 @@ func (h *testHost) checkInvariants() {
 			h.t.Errorf("the part %q outlives the run", part.Name)
 		}
 	}
-}
-
-// events returns the members of each event of a kind.
-func (tr trace) events(kind string) (found []map[string]any) {
-	for _, event := range tr.Events {
-		if event.Kind == kind {
-			members := map[string]any{}
-			_ = json.Unmarshal(event.Data, &members) // there may be none
-			found = append(found, members)
-		}
-	}
-	return found
-}
-
-// document makes a prompt of a body in which ~~~ stands for a fence, since Go's
-// raw strings cannot hold one. frontmatter lines may be added.
-func document(body string, frontmatter ...string) string {
-	return fmt.Sprintf("---\nname: trial\ndescription: d\nrunvil: 0\n%s\n---\n# Trial\n%s\n",
-		strings.Join(frontmatter, "\n"), strings.ReplaceAll(body, "~~~", "```"))
-}
-
-// script makes a prompt of one block.
-func script(source string, frontmatter ...string) string {
-	return document("## Main\n~~~lua\n"+source+"\n~~~", frontmatter...)
 }

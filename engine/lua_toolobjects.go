@@ -51,7 +51,7 @@ func (e *entry) toolField() int {
 	case "parameters":
 		return e.give(e.decode(string(tool.Schema)))
 	case "pack":
-		return e.give(e.packObject(toolset.PackOf(tool.ID)))
+		return e.give(e.packObject(packs.PackOf(tool.ID)))
 	case "model_only_call":
 		return e.give(lua.LBool(tool.ModelOnlyCall))
 	}
@@ -91,7 +91,7 @@ func definePacksTable() *lua.LTable {
 		"extras": func(e *entry) int {
 			catalog := e.run.catalog()
 			return e.give(newList(e, slices.DeleteFunc(catalog.PackIDs(), func(id string) bool {
-				return id == toolset.AdhocPack || slices.Contains(catalog.Declared, id)
+				return id == packs.AdhocPack || slices.Contains(catalog.Declared, id)
 			}), e.packObject))
 		},
 	})

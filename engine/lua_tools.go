@@ -54,7 +54,7 @@ func (e *entry) defineAdhoc() int {
 	}
 	tool := &packs.Tool{WireName: name, Description: e.textArg("tools.adhoc: description", e.option(attrs, "description"))}
 	var err error
-	if tool.ID, err = e.tools().AdhocID(name); err != nil {
+	if tool.ID, err = e.tools().FreeID(name); err != nil {
 		e.refuse("tools.adhoc: %v", err)
 	}
 	tool.Schema = []byte(e.adhocSchema(e.optionalTable("tools.adhoc: parameters", e.option(attrs, "parameters"))))

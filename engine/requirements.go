@@ -8,6 +8,7 @@ import (
 	"runvil/engine/chat"
 	"runvil/engine/internal/toolset"
 	"runvil/engine/prompt"
+	"runvil/packs"
 )
 
 // notice is the message of a run whose requirements are unmet.
@@ -25,9 +26,9 @@ func packGaps(uses []prompt.Use, catalog *toolset.Catalog, hasRoster bool) []str
 			unavailable = append(unavailable, "the Pack "+use.ID+" is unavailable: "+status.Unavailable)
 		}
 	}
-	for _, id := range []string{toolset.AdhocPack, toolset.DynamicPack} {
+	for _, id := range []string{packs.AdhocPack, packs.DynamicPack} {
 		_, listed := catalog.Roster[id]
-		if listed || slices.ContainsFunc(catalog.ToolIDs(), func(tool string) bool { return toolset.PackOf(tool) == id }) {
+		if listed || slices.ContainsFunc(catalog.ToolIDs(), func(tool string) bool { return packs.PackOf(tool) == id }) {
 			reserved = append(reserved, "the host has a Pack with the reserved id "+id)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"runvil/engine/chat"
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 )
 
 // kitTrial runs a body with the assertions and tools of the tests' own Pack, and a puppet model.
@@ -30,9 +31,7 @@ func TestRules(t *testing.T) {
 	}
 	for _, name := range names {
 		text, err := os.ReadFile(name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		sections := strings.Split(string(text), "\n## ")
 		line := strings.Count(sections[0], "\n") + 2
 		for _, section := range sections[1:] {

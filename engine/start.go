@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"runvil/engine/internal/codec"
 	"runvil/engine/internal/jsontext"
@@ -109,7 +108,7 @@ func (r *Run) loadPacks(take func(declared []string) packs.Snapshot) {
 	if take != nil {
 		var entries []string
 		for _, use := range r.prompt().Uses {
-			entries = append(entries, strings.TrimPrefix(use.Vendor+"/"+use.ID, "/"))
+			entries = append(entries, use.String())
 		}
 		snapshot = take(entries)
 	}

@@ -39,7 +39,7 @@ func NewRegistry(packs ...Pack) (*Registry, error) {
 		if !validSegment.MatchString(info.Vendor) || !validSegment.MatchString(info.ID) {
 			return nil, fmt.Errorf("cannot install the Pack %q: its vendor and its id must each be one or more of a-z 0-9 - _ and dots", name)
 		}
-		if info.ID == "adhoc" || info.ID == "dynamic" {
+		if IsReserved(info.ID) {
 			return nil, fmt.Errorf("cannot install the Pack %s: the id %s is reserved", name, info.ID)
 		}
 		if _, taken := r.installed[name]; taken {
@@ -59,7 +59,7 @@ func NewRegistry(packs ...Pack) (*Registry, error) {
 func ownTools(info Info) ([]Tool, error) {
 	byID := map[string]Tool{}
 	for _, tool := range info.Tools {
-		if packOf(tool.ID) != info.ID || !validToolID.MatchString(tool.ID) {
+		if PackOf(tool.ID) != info.ID || !validToolID.MatchString(tool.ID) {
 			slog.Warn("dropped a tool whose id does not belong to its Pack", "pack", info.ID, "tool", tool.ID)
 			continue
 		}
@@ -168,7 +168,7 @@ func (r *Registry) Call(ctx context.Context, vendor string, c Call) (Output, *Er
 }
 
 func (r *Registry) call(ctx context.Context, vendor string, c Call) (Output, error) {
-	pack, err := r.find(vendor, packOf(c.Tool))
+	pack, err := r.find(vendor, PackOf(c.Tool))
 	switch {
 	case err != nil:
 		return Output{}, err
@@ -202,9 +202,4 @@ func guarded[T any](run func() (T, error)) (result T, err error) {
 		}
 	}()
 	return run()
-}
-
-func packOf(toolID string) string {
-	id, _, _ := strings.Cut(toolID, "/")
-	return id
 }

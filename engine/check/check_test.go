@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"runvil/engine/check"
+	"runvil/internal/expect"
 	"runvil/packs"
 	"runvil/packs/std"
 	"runvil/packs/userinput"
@@ -26,9 +27,7 @@ func testHost(t testing.TB, more ...packs.Pack) check.Host {
 		described{info: packs.Info{Vendor: "runvil", ID: "broken", Unavailable: "it has no key"}},
 		described{info: packs.Info{Vendor: "acme", ID: "oven", Prelude: "local t = 1\nfunction bake() end", Tools: []packs.Tool{{ID: "oven/heat"}}}},
 	)...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return check.Host{Packs: registry}
 }
 

@@ -7,6 +7,7 @@ import (
 	"runvil/engine/check"
 	"runvil/internal/config"
 	"runvil/internal/conformance"
+	"runvil/internal/expect"
 	"runvil/internal/host"
 )
 
@@ -16,9 +17,7 @@ var catchesAChain = regexp.MustCompile(`pcall\((call|tasks\.fanout)|tasks\.join`
 
 func TestConformanceCases(t *testing.T) {
 	catalog, err := host.Catalog(&config.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	for _, c := range conformance.Cases(t, "") {
 		problems := check.Prompt(c.Prompt, check.Host{Packs: catalog}).Problems
 		switch kind := c.Want.ErrorKind; {

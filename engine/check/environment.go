@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"runvil/engine/internal/luasyntax"
+	"runvil/engine/internal/toolset"
 )
 
 type set map[string]bool
@@ -103,7 +104,7 @@ func (e *environment) learnAdhoc(m *mention) {
 			for _, field := range attrs.Fields {
 				key, _ := field.Key.(*luasyntax.String)
 				if name, ok := field.Value.(*luasyntax.String); ok && key != nil && key.Value == "name" {
-					e.adhoc["adhoc/"+strings.ToLower(name.Value)] = true
+					e.adhoc[toolset.AdhocID(name.Value)] = true
 					return
 				}
 			}

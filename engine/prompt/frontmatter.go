@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"runvil/packs"
 )
 
 const maxToolIterations = 1000
@@ -141,7 +143,7 @@ func checkPackIDs(uses []Use) *Error {
 		seen[use.ID] = true
 	}
 	for _, use := range uses {
-		if use.ID == "adhoc" || use.ID == "dynamic" {
+		if packs.IsReserved(use.ID) {
 			return errorf(KindFrontmatter, "frontmatter `uses`: Pack id %q is reserved", use.ID)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 // withYAML puts text on line 4 of a prompt, after its name and description.
@@ -30,7 +32,7 @@ models:
   default: {min_context: 1, thinking: true}
 ---`+"\u00a0\t\n# T")
 	p.Sections, p.ByName = nil, nil
-	equal(t, "prompt", p, &Prompt{
+	expect.Equal(t, "prompt", p, &Prompt{
 		Name: "2031", Description: "one\n---\n", Title: "T", Version: new(uint32(4294967295)), MaxToolIterations: 1000,
 		Input: &File{"../in", "it's"}, Output: &File{"out", "it's"},
 		Uses:           []Use{{"", "web"}, {"acme", ".."}, {"", "7"}},
@@ -41,7 +43,7 @@ models:
 		},
 		Roles: []Role{{"default", 1, new(true)}, {"fast", 0, new(false)}, {"creative", 0, nil}},
 	})
-	equal(t, "uses", fmt.Sprint(p.Uses), "[web acme/.. 7]")
+	expect.Equal(t, "uses", fmt.Sprint(p.Uses), "[web acme/.. 7]")
 }
 
 func TestImplicitArg(t *testing.T) {
@@ -64,7 +66,7 @@ func TestDefaults(t *testing.T) {
 		{"number", "100000000000000000000000", "1e+23"},
 	} {
 		p := mustParse(t, withYAML("args: {a: {type: "+c[0]+", default: "+c[1]+"}}"))
-		equal(t, c[1], string(p.Args[0].Default), c[2])
+		expect.Equal(t, c[1], string(p.Args[0].Default), c[2])
 	}
 	for _, c := range [][3]string{
 		{"string", "8", "integer"}, {"string", "true", "boolean"}, {"string", "1.5", "number"},
@@ -158,6 +160,6 @@ func TestValidName(t *testing.T) {
 		"a": true, "Z9_-": true, strings.Repeat("a", 64): true,
 		"": false, "_a": false, "é": false, "a\n": false, "a b": false, strings.Repeat("a", 65): false,
 	} {
-		equal(t, name, ValidName(name), want)
+		expect.Equal(t, name, ValidName(name), want)
 	}
 }

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
 )
@@ -57,10 +56,3 @@ func (f fault) check(t *testing.T, source string) *Error {
 }
 
 func names(s ...string) []string { return s }
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%q:\n got %#v\nwant %#v", what, got, want)
-	}
-}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 func fill(unit string, size int) string { return strings.Repeat(unit, size/len(unit)) }
@@ -95,16 +97,16 @@ func FuzzParse(f *testing.F) {
 		for i, s := range p.Sections {
 			if i > 0 {
 				found, _ := p.Visible(s.Parent, p.Heading(i))
-				equal(t, p.Heading(i), found, i)
+				expect.Equal(t, p.Heading(i), found, i)
 			}
 			for _, b := range s.Blocks {
-				equal(t, "opener", lines[b.Line-2], luaOpener)
-				equal(t, "source", strings.HasPrefix(strings.Join(lines[b.Line-1:], "\n"), b.Source), true)
+				expect.Equal(t, "opener", lines[b.Line-2], luaOpener)
+				expect.Equal(t, "source", strings.HasPrefix(strings.Join(lines[b.Line-1:], "\n"), b.Source), true)
 			}
 		}
 		if !strings.Contains(source, "\r") {
 			crlf, _ := Parse(strings.ReplaceAll(source, "\n", "\r\n"), nil)
-			equal(t, "with CRLF", crlf, p)
+			expect.Equal(t, "with CRLF", crlf, p)
 		}
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 // The digit in a name is the section's index.
@@ -34,13 +36,13 @@ func TestScopes(t *testing.T) {
 			var miss *NotFoundError
 			switch {
 			case slices.Contains(c.want, section):
-				equal(t, "section", got, section)
+				expect.Equal(t, "section", got, section)
 			case !errors.As(err, &miss):
 				t.Errorf("from %d, section %d gave %d, %v", c.from, section, got, err)
 			default:
-				equal(t, "reference", miss.Reference, p.Heading(section))
-				equal(t, "candidates", miss.Candidates(), candidates)
-				equal(t, err.Error(), strings.Contains(err.Error(), strings.Join(candidates, ", ")), true)
+				expect.Equal(t, "reference", miss.Reference, p.Heading(section))
+				expect.Equal(t, "candidates", miss.Candidates(), candidates)
+				expect.Equal(t, err.Error(), strings.Contains(err.Error(), strings.Join(candidates, ", ")), true)
 			}
 		}
 	}
@@ -54,7 +56,7 @@ func TestReferences(t *testing.T) {
 	} {
 		section, err := p.Visible(0, reference)
 		if want == "" {
-			equal(t, reference, section, 2)
+			expect.Equal(t, reference, section, 2)
 			continue
 		}
 		var miss *NotFoundError
@@ -72,5 +74,5 @@ func TestNext(t *testing.T) {
 			got[section] = next
 		}
 	}
-	equal(t, "next", got, map[int]int{1: 2, 2: 10, 3: 4, 4: 8, 5: 7})
+	expect.Equal(t, "next", got, map[int]int{1: 2, 2: 10, 3: 4, 4: 8, 5: 7})
 }

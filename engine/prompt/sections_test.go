@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 const lua = "´´´lua\nx()\n´´´\n"
@@ -32,28 +34,28 @@ func TestHeadings(t *testing.T) {
 		"## T\n### T\n## t":                     "## T|### T|## t",
 		"## A\n### B\n#### C\n## D\n### B":      "## A|### B|#### C|## D|### B",
 	} {
-		equal(t, text, outline(mustParse(t, header+"# T\n"+text)), "# T|"+want)
+		expect.Equal(t, text, outline(mustParse(t, header+"# T\n"+text)), "# T|"+want)
 	}
 	for _, text := range []string{
 		"##A", "####### A", "    ## A", "> ## A", "- # A", "1. x\n\n   ## A", "<!--\n## A\n-->", "<div>\n## A",
 		"~~~\n## A\n~~~", "´´´json\n## A", "´´´lua\n## A\n´´´", "a\r## A", "[a]: url\n---", "> a\n---",
 	} {
 		p := mustParse(t, header+"# T\n"+text)
-		equal(t, text, outline(p), "# T")
-		equal(t, text, p.Sections[0].Raw, md(text))
+		expect.Equal(t, text, outline(p), "# T")
+		expect.Equal(t, text, p.Sections[0].Raw, md(text))
 	}
 }
 
 func TestTree(t *testing.T) {
 	p := mustParse(t, header+"#### ignored\n´´´lua\nBAD\n´´´\nTitle\n=\n## A\n\n \n  a  \n\n### B\nb\n## C")
-	equal(t, "sections", p.Sections, []Section{
+	expect.Equal(t, "sections", p.Sections, []Section{
 		{Name: "Title", Level: 1, Line: 9, Parent: -1, Children: []int{1, 3}},
 		{Name: "A", Level: 2, Line: 11, Parent: 0, Children: []int{2}, Raw: "  a"},
 		{Name: "B", Level: 3, Line: 16, Parent: 1, Raw: "b"},
 		{Name: "C", Level: 2, Line: 18, Parent: 0},
 	})
 	for text, want := range map[string]bool{"": false, " \u00a0\n": false, "prose": true, "***": true, lua: true} {
-		equal(t, text, mustParse(t, header+"# T\n"+text).HasH1Pass(), want)
+		expect.Equal(t, text, mustParse(t, header+"# T\n"+text).HasH1Pass(), want)
 	}
 }
 
@@ -98,16 +100,16 @@ func TestBodyFaults(t *testing.T) {
 		{"# T\n## A\n## A\n## B\n" + bad, KindStructure, 7, 1, names("duplicate")},
 	} {
 		err := f.check(t, header+f.text)
-		equal(t, f.text+" has a name", err.Name == "p", f.kind != KindLua)
-		equal(t, f.text+" has a span", err.Span.End > err.Span.Start, f.line > 0)
+		expect.Equal(t, f.text+" has a name", err.Name == "p", f.kind != KindLua)
+		expect.Equal(t, f.text+" has a span", err.Span.End > err.Span.Start, f.line > 0)
 	}
 }
 
 func TestErrorLocation(t *testing.T) {
 	err := fault{"orphan", KindStructure, 6, 2, nil}.check(t, "\uFEFF"+header+"# T\r\n ### A\r\n")
-	equal(t, "span", err.Span, Span{5, 10})
-	equal(t, "text", err.Error(), err.Message+" (prompt p, line 6, column 2)")
-	equal(t, "no location", (&Error{Message: "m"}).Error(), "m")
+	expect.Equal(t, "span", err.Span, Span{5, 10})
+	expect.Equal(t, "text", err.Error(), err.Message+" (prompt p, line 6, column 2)")
+	expect.Equal(t, "no location", (&Error{Message: "m"}).Error(), "m")
 }
 
 func TestFencesThatAreProse(t *testing.T) {
@@ -116,7 +118,7 @@ func TestFencesThatAreProse(t *testing.T) {
 		"- ´´´\n\n\n  ~~~lua\n  ´´´", "see ´´´lua here",
 	} {
 		blocks := mustParse(t, header+"# T\n"+text+"\n"+lua).Sections[0].Blocks
-		equal(t, text, blocks, []Block{{0, "H1 `T` lua", 8 + strings.Count(text, "\n"), "x()", md(text)}})
+		expect.Equal(t, text, blocks, []Block{{0, "H1 `T` lua", 8 + strings.Count(text, "\n"), "x()", md(text)}})
 	}
 }
 
@@ -133,10 +135,10 @@ func TestSourcesAndTemplates(t *testing.T) {
 		"***\n" + lua + "b\n":                   "b",
 	} {
 		blocks := mustParse(t, header+"# T\n"+text+lua+"after\n***").Sections[0].Blocks
-		equal(t, text, blocks[len(blocks)-1].Template, want)
+		expect.Equal(t, text, blocks[len(blocks)-1].Template, want)
 	}
 	for text, want := range map[string]string{"": "", "\n\ta \n\n\n": "\n\ta ", "s = [[\n´´´lua\n~~~lua\n]]\n": "s = [[\n´´´lua\n~~~lua\n]]"} {
-		equal(t, text, mustParse(t, header+"# T\n´´´lua\n"+text+"´´´").Sections[0].Blocks[0].Source, md(want))
+		expect.Equal(t, text, mustParse(t, header+"# T\n´´´lua\n"+text+"´´´").Sections[0].Blocks[0].Source, md(want))
 	}
 }
 
@@ -156,7 +158,7 @@ func TestLabels(t *testing.T) {
 		for _, b := range mustParse(t, header+"# T\n## T\n"+text).Sections[1].Blocks {
 			got = append(got, strings.TrimPrefix(b.Label, "section `T` "))
 		}
-		equal(t, text, strings.Join(got, "|"), want)
+		expect.Equal(t, text, strings.Join(got, "|"), want)
 	}
 }
 
@@ -166,8 +168,8 @@ func TestBlocksCompileInFileOrder(t *testing.T) {
 		got = append(got, fmt.Sprint(owner, b.ID, b.Line))
 		return nil
 	})
-	equal(t, "error", err, nil)
-	equal(t, "calls", got, names("T0 7", "A1 11", "B2 15", "C3 19"))
+	expect.Equal(t, "error", err, nil)
+	expect.Equal(t, "calls", got, names("T0 7", "A1 11", "B2 15", "C3 19"))
 }
 
 func TestLists(t *testing.T) {
@@ -185,9 +187,9 @@ func TestLists(t *testing.T) {
 		"*\n\nprose":                   nil,
 		"- a\n" + lua:                  nil,
 	} {
-		equal(t, text, mustParse(t, header+"# T\n## A\n"+text).Sections[1].Items, want)
+		expect.Equal(t, text, mustParse(t, header+"# T\n## A\n"+text).Sections[1].Items, want)
 	}
-	equal(t, "H1 body", mustParse(t, header+"# T\n- a\n-").Sections[0].Items, nil)
+	expect.Equal(t, "H1 body", mustParse(t, header+"# T\n- a\n-").Sections[0].Items, nil)
 }
 
 const sample = "---\nname: p\ndescription: |\n  a\n  b\nrunvil: 0\nuses: [a/b]\ninput: {path: i, description: j}\n" +
@@ -198,7 +200,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	want := mustParse(t, sample)
 	crlf := strings.ReplaceAll(sample, "\n", "\r\n")
 	for _, source := range []string{crlf, "\uFEFF" + crlf, strings.Replace(sample, "\n", "\r\n", 14), strings.TrimSpace(crlf)} {
-		equal(t, source, mustParse(t, source), want)
+		expect.Equal(t, source, mustParse(t, source), want)
 	}
 }
 
@@ -213,11 +215,11 @@ func TestStoredForm(t *testing.T) {
 		`"raw":"one\ntwo\n´´´lua\nx()\ny()\n´´´"}],"by_name":[0,1,2]}`
 	want := mustParse(t, sample)
 	encoded, err := json.Marshal(want)
-	equal(t, "error", err, nil)
-	equal(t, "encoded", string(encoded), md(stored))
+	expect.Equal(t, "error", err, nil)
+	expect.Equal(t, "encoded", string(encoded), md(stored))
 
 	want.Sections[2].Blocks[0].Source = ""
 	var got *Prompt
-	equal(t, "error", json.Unmarshal(encoded, &got), nil)
-	equal(t, "decoded", got, want)
+	expect.Equal(t, "error", json.Unmarshal(encoded, &got), nil)
+	expect.Equal(t, "decoded", got, want)
 }

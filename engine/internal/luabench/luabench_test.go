@@ -17,6 +17,7 @@ import (
 	"runvil/engine/internal/luabench"
 	"runvil/engine/internal/lualib"
 	"runvil/engine/internal/luavm"
+	"runvil/internal/expect"
 )
 
 var globals = luavm.DefineGlobals("luabench", map[string]any{
@@ -33,14 +34,10 @@ func BenchmarkAgainstStock(b *testing.B) {
 		b.Fatalf("%v\n%s", err, output)
 	}
 	files, err := luabench.Workloads.ReadDir("workloads")
-	if err != nil {
-		b.Fatal(err)
-	}
+	expect.OK(b, err)
 	for _, file := range files {
 		source, err := luabench.Workloads.ReadFile("workloads/" + file.Name())
-		if err != nil {
-			b.Fatal(err)
-		}
+		expect.OK(b, err)
 		b.Run(strings.TrimSuffix(file.Name(), ".lua"), func(b *testing.B) {
 			var ourTimes, stockTimes, ratios []float64
 			for b.Loop() {
@@ -78,9 +75,7 @@ func runOurs(b *testing.B, source []byte) luabench.Sample {
 		}
 		return outcome.Values[0].String(), nil
 	})
-	if err != nil {
-		b.Fatal(err)
-	}
+	expect.OK(b, err)
 	return sample
 }
 
@@ -92,8 +87,6 @@ func runStock(b *testing.B, program string, source []byte) (sample luabench.Samp
 	if err == nil {
 		err = json.Unmarshal(output, &sample)
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	expect.OK(b, err)
 	return sample
 }

@@ -11,6 +11,7 @@ import (
 	"runvil/engine/internal/lualib"
 	"runvil/engine/internal/luaref"
 	"runvil/engine/internal/luavm"
+	"runvil/internal/expect"
 )
 
 var globals = luavm.DefineGlobals("lualib_test", map[string]any{
@@ -49,9 +50,7 @@ func run(t *testing.T, options luavm.Options, source string) luavm.Outcome {
 	outcome := s.Call(s.Load(chunk, nil))
 	for outcome.Status == luavm.Suspended {
 		saved, err := s.Save(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		if s, err = luavm.Restore(options, saved); err != nil {
 			t.Fatal(err)
 		}
@@ -76,9 +75,7 @@ func resultOf(outcome luavm.Outcome) luaref.Result {
 func readScript(t *testing.T, path string) string {
 	t.Helper()
 	source, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return string(source)
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"runvil/internal/expect"
 )
 
 func TestErrors(t *testing.T) {
@@ -52,9 +54,7 @@ func TestDepthIsBounded(t *testing.T) {
 
 func TestInspectVisitsInSourceOrder(t *testing.T) {
 	chunk, err := Parse("for i = a, b do\n  c[d] = e:m{ f, [g] = -h }\nend\nrepeat local _ = function() return j end until k", 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	var names []string
 	Inspect(chunk, func(n Node) bool {
 		if name, ok := n.(*Name); ok {
@@ -70,9 +70,7 @@ func TestInspectVisitsInSourceOrder(t *testing.T) {
 
 func TestLineEndsInLongStringsBecomeLineFeeds(t *testing.T) {
 	chunk, err := Parse("return [[\r\na\r\nb\rc\n\nd]]", 1)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	if got := chunk.Stmts[0].(*Return).Values[0].(*String).Value; got != "a\nb\nc\n\nd" {
 		t.Errorf("got %q", got)
 	}

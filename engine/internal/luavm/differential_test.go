@@ -12,6 +12,7 @@ import (
 
 	"runvil/engine/internal/luaref"
 	"runvil/engine/internal/luavm"
+	"runvil/internal/expect"
 )
 
 var (
@@ -21,9 +22,7 @@ var (
 
 func TestGeneratedPrograms(t *testing.T) {
 	prelude, err := os.ReadFile("testdata/generated_prelude.lua")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	const batch = 1000
 	failures, pauses, restores := 0, 0, 0
 	for done := 0; done < *programCount; done += batch {

@@ -10,6 +10,7 @@ import (
 	"runvil/engine/internal/lualib"
 	"runvil/engine/internal/luaref"
 	"runvil/engine/internal/luavm"
+	"runvil/internal/expect"
 )
 
 // pause suspends, and the test then resumes it with its own arguments.
@@ -49,9 +50,7 @@ type machine struct {
 func compile(t testing.TB, source string) *luavm.Chunk {
 	t.Helper()
 	chunk, err := luavm.Compile(1, luaref.ChunkName, 1, source)
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	return chunk
 }
 
@@ -59,9 +58,7 @@ func compile(t testing.TB, source string) *luavm.Chunk {
 func newMachine(t testing.TB, chunk *luavm.Chunk, o luavm.Options) *machine {
 	t.Helper()
 	stored, err := luavm.UnmarshalChunk(chunk.Marshal())
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	o.Globals, o.Strings = globals, lualib.String
 	o.Chunk = func(id int) (*luavm.Chunk, error) {
 		if id != 1 {
@@ -93,9 +90,7 @@ func (m *machine) resume() luavm.Outcome {
 func (m *machine) save() []byte {
 	m.t.Helper()
 	saved, err := m.Save(nil)
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	expect.OK(m.t, err)
 	return saved
 }
 
@@ -104,9 +99,7 @@ func (m *machine) restore() {
 	m.t.Helper()
 	saved := m.save()
 	restored, err := luavm.Restore(m.options, saved)
-	if err != nil {
-		m.t.Fatal(err)
-	}
+	expect.OK(m.t, err)
 	m.Close()
 	m.State = restored
 	if !bytes.Equal(m.save(), saved) {

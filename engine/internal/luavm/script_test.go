@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"runvil/engine/internal/luaref"
+	"runvil/internal/expect"
 )
 
 // scriptHelpers stays on one line, so that a failure names the script's own line.
@@ -28,9 +29,7 @@ func readScripts(t testing.TB, pattern string) map[string]string {
 	scripts := map[string]string{}
 	for _, path := range paths {
 		source, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		expect.OK(t, err)
 		scripts[filepath.Base(path)] = scriptHelpers + string(source) + "\nreturn 'done'"
 	}
 	return scripts

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"runvil/engine/internal/luavm"
+	"runvil/internal/expect"
 )
 
 func suspended(t testing.TB, source string) *machine {
@@ -116,9 +117,7 @@ const richProgram = `
 // later build must resume them.
 func TestStoredFormat1Resumes(t *testing.T) {
 	text, err := os.ReadFile("testdata/format1.hex")
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	var stored [2][]byte
 	for i, lines := range strings.SplitN(string(text), "\n\n", 2) {
 		if stored[i], err = hex.DecodeString(strings.Join(strings.Fields(lines), "")); err != nil {
@@ -126,9 +125,7 @@ func TestStoredFormat1Resumes(t *testing.T) {
 		}
 	}
 	chunk, err := luavm.UnmarshalChunk(stored[0])
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.OK(t, err)
 	m := newMachine(t, chunk, luavm.Options{})
 	if m.State, err = luavm.Restore(m.options, stored[1]); err != nil {
 		t.Fatal(err)

@@ -6,27 +6,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"runvil/packs"
 )
-
-// The reserved Pack ids.
-const (
-	AdhocPack   = "adhoc"
-	DynamicPack = "dynamic"
-)
-
-// PackOf returns the Pack id of a tool id.
-func PackOf(tool string) string {
-	pack, _, _ := strings.Cut(tool, "/")
-	return pack
-}
-
-// WireName is what a model calls the tool.
-func WireName(tool *packs.Tool) string {
-	return cmp.Or(tool.WireName, strings.ReplaceAll(strings.ReplaceAll(tool.ID, "/", "_"), ".", "_"))
-}
 
 // Catalog indexes a run's Packs and tools.
 type Catalog struct {
@@ -40,7 +22,7 @@ type Catalog struct {
 func NewCatalog(snapshot packs.Snapshot, declared []string) *Catalog {
 	c := &Catalog{
 		Roster: map[string]packs.Status{}, Declared: declared,
-		tools: map[string]*packs.Tool{}, packs: map[string][]*packs.Tool{AdhocPack: nil},
+		tools: map[string]*packs.Tool{}, packs: map[string][]*packs.Tool{packs.AdhocPack: nil},
 	}
 	for _, status := range snapshot.Roster {
 		if c.Roster[status.ID].Unavailable == "" {
@@ -56,12 +38,12 @@ func NewCatalog(snapshot packs.Snapshot, declared []string) *Catalog {
 		c.packs[id] = nil
 	}
 	for i, tool := range snapshot.Catalog {
-		if c.Roster[PackOf(tool.ID)].Unavailable == "" {
+		if c.Roster[packs.PackOf(tool.ID)].Unavailable == "" {
 			c.tools[tool.ID] = &snapshot.Catalog[i]
 		}
 	}
 	for _, id := range c.ToolIDs() {
-		c.packs[PackOf(id)] = append(c.packs[PackOf(id)], c.tools[id])
+		c.packs[packs.PackOf(id)] = append(c.packs[packs.PackOf(id)], c.tools[id])
 	}
 	return c
 }
@@ -83,8 +65,8 @@ func (c *Catalog) HasPack(id string) bool {
 
 // Vendor is the vendor of the Pack that answers a tool, or "" for an adhoc tool.
 func (c *Catalog) Vendor(tool string) string {
-	if pack := PackOf(tool); pack != AdhocPack {
-		return cmp.Or(c.Roster[pack].Vendor, "runvil")
+	if pack := packs.PackOf(tool); pack != packs.AdhocPack {
+		return cmp.Or(c.Roster[pack].Vendor, packs.DefaultVendor)
 	}
 	return ""
 }

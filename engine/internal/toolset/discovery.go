@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	searchName, searchID = "GetDynamicTools", DynamicPack + "/search"
-	callName, callID     = "CallDynamicTool", DynamicPack + "/call"
+	searchName, searchID = "GetDynamicTools", packs.DynamicPack + "/search"
+	callName, callID     = "CallDynamicTool", packs.DynamicPack + "/call"
 
 	maxListedNames = 100
 	maxDescription = 200
@@ -58,9 +58,9 @@ type Route struct {
 // Route resolves a call whose name Find knows and whose arguments are an object.
 func (e Entry) Route(call chat.ToolCall) Route {
 	tool, set := e.Find(call.Name)
-	pack := PackOf(tool.ID)
-	if set == Static && pack != DynamicPack {
-		return Route{Tool: tool, Arguments: call.Arguments, Parallel: pack != AdhocPack}
+	pack := packs.PackOf(tool.ID)
+	if set == Static && pack != packs.DynamicPack {
+		return Route{Tool: tool, Arguments: call.Arguments, Parallel: pack != packs.AdhocPack}
 	}
 	parsed, _ := jsontext.Parse(call.Arguments)
 	arguments, _ := parsed.(map[string]any)
@@ -150,8 +150,8 @@ func (e Entry) search(arguments map[string]any) (string, error) {
 	}
 	found := []any{}
 	for _, tool := range e.frozen()[Dynamic] {
-		if matcher.MatchString(WireName(tool)) {
-			found = append(found, jsontext.Object{"tool", WireName(tool), "description", shortened(tool.Description)})
+		if matcher.MatchString(packs.WireName(tool)) {
+			found = append(found, jsontext.Object{"tool", packs.WireName(tool), "description", shortened(tool.Description)})
 		}
 	}
 	return jsontext.Text(found), nil

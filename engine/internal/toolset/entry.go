@@ -69,15 +69,18 @@ func (e Entry) Tool(id string) *packs.Tool {
 
 // PackTools returns a Pack's tools in id order.
 func (e Entry) PackTools(pack string) []*packs.Tool {
-	if pack == AdhocPack {
+	if pack == packs.AdhocPack {
 		return e.Adhoc
 	}
 	return e.Catalog.packs[pack]
 }
 
-// AdhocID returns the id for a new adhoc tool, unless its name cannot be used.
-func (e Entry) AdhocID(name string) (string, error) {
-	id := AdhocPack + "/" + strings.ToLower(name)
+// AdhocID is the id of the adhoc tool with a name.
+func AdhocID(name string) string { return packs.AdhocPack + "/" + strings.ToLower(name) }
+
+// FreeID returns the id for a new adhoc tool, unless its name cannot be used.
+func (e Entry) FreeID(name string) (string, error) {
+	id := AdhocID(name)
 	switch holder := e.Tool(id); {
 	case name == searchName || name == callName:
 		return "", fmt.Errorf("the name %q is reserved", name)
@@ -90,7 +93,7 @@ func (e Entry) AdhocID(name string) (string, error) {
 	}
 }
 
-// Define adds an adhoc tool whose id came from AdhocID.
+// Define adds an adhoc tool whose id came from FreeID.
 func (e Entry) Define(tool *packs.Tool) {
 	i, _ := e.findAdhoc(tool.ID)
 	e.Adhoc, e.zeroed = slices.Insert(e.Adhoc, i, tool), false
@@ -106,8 +109,8 @@ func (e Entry) Offer(set Set, ids []string) {
 		if !e.offered[set][id] {
 			e.offered[set][id], e.Offers[set], e.zeroed = true, append(e.Offers[set], id), false
 		}
-		if !slices.Contains(e.Packs, PackOf(id)) {
-			e.Packs = append(e.Packs, PackOf(id))
+		if !slices.Contains(e.Packs, packs.PackOf(id)) {
+			e.Packs = append(e.Packs, packs.PackOf(id))
 		}
 	}
 }
@@ -131,7 +134,7 @@ func (e Entry) CheckOffer(id string) error {
 func (e Entry) byWireName(name string) *packs.Tool {
 	for _, pack := range e.Catalog.PackIDs() {
 		for _, tool := range e.PackTools(pack) {
-			if WireName(tool) == name {
+			if packs.WireName(tool) == name {
 				return tool
 			}
 		}
@@ -152,8 +155,8 @@ func (e Entry) Count(id string) {
 		if known {
 			e.Stats.Tools[id] += n
 		}
-		if known || n > 0 || PackOf(id) == DynamicPack {
-			e.Stats.Packs[PackOf(id)] += n
+		if known || n > 0 || packs.PackOf(id) == packs.DynamicPack {
+			e.Stats.Packs[packs.PackOf(id)] += n
 		}
 	}
 	if !e.zeroed {

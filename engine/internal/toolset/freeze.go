@@ -53,8 +53,8 @@ func (e Entry) Renders() []packs.RenderRequest {
 	var requests []packs.RenderRequest
 	for set, tools := range e.expand() {
 		for _, tool := range tools {
-			pack := PackOf(tool.ID)
-			if pack == AdhocPack {
+			pack := packs.PackOf(tool.ID)
+			if pack == packs.AdhocPack {
 				continue
 			}
 			i := slices.IndexFunc(requests, func(r packs.RenderRequest) bool { return r.Pack == pack })
@@ -148,19 +148,19 @@ func (e Entry) acceptRendered(pack string, set Set, offered []packs.Tool, given 
 func layOut(offered []*packs.Tool, blocks map[string][]*packs.Tool) []*packs.Tool {
 	shadows := map[string]bool{}
 	for _, tool := range offered {
-		if PackOf(tool.ID) == AdhocPack {
+		if packs.PackOf(tool.ID) == packs.AdhocPack {
 			shadows[tool.WireName] = true
 		}
 	}
 	var laid []*packs.Tool
 	for _, tool := range offered {
-		pack := PackOf(tool.ID)
-		if pack == AdhocPack {
+		pack := packs.PackOf(tool.ID)
+		if pack == packs.AdhocPack {
 			laid = append(laid, tool)
 			continue
 		}
 		block := distinct(blocks[pack])
-		laid = append(laid, slices.DeleteFunc(block, func(t *packs.Tool) bool { return shadows[WireName(t)] })...)
+		laid = append(laid, slices.DeleteFunc(block, func(t *packs.Tool) bool { return shadows[packs.WireName(t)] })...)
 		delete(blocks, pack)
 	}
 	return laid
@@ -170,7 +170,7 @@ func (s sets) check() error {
 	holders := map[string]string{}
 	for set, tools := range s {
 		for _, tool := range tools {
-			name, place := WireName(tool), fmt.Sprintf("%s (Pack %s, %s)", tool.ID, PackOf(tool.ID), Set(set))
+			name, place := packs.WireName(tool), fmt.Sprintf("%s (Pack %s, %s)", tool.ID, packs.PackOf(tool.ID), Set(set))
 			if holder, taken := holders[name]; taken {
 				return fmt.Errorf("%s and %s share the wire name %q", holder, place, name)
 			}
@@ -178,7 +178,7 @@ func (s sets) check() error {
 		}
 	}
 	for _, tool := range slices.Concat(s[Static], s[Dynamic]) {
-		switch name := WireName(tool); {
+		switch name := packs.WireName(tool); {
 		case !prompt.ValidName(name):
 			return fmt.Errorf("the wire name %q of %s does not match %s", name, tool.ID, prompt.NameGrammar)
 		case !json.Valid(tool.Schema) || bytes.TrimSpace(tool.Schema)[0] != '{':
@@ -201,7 +201,7 @@ func (e Entry) frozen() (tools sets) {
 func (e Entry) Advertised() []chat.Tool {
 	var tools []chat.Tool
 	for _, tool := range e.frozen()[Static] {
-		tools = append(tools, chat.Tool{Name: WireName(tool), Description: tool.Description, Schema: tool.Schema})
+		tools = append(tools, chat.Tool{Name: packs.WireName(tool), Description: tool.Description, Schema: tool.Schema})
 	}
 	return tools
 }
@@ -217,7 +217,7 @@ func (e Entry) Find(name string) (*packs.Tool, Set) {
 		e.byName = map[string]placed{}
 		for set, tools := range e.frozen() {
 			for _, tool := range tools {
-				e.byName[WireName(tool)] = placed{tool, Set(set)}
+				e.byName[packs.WireName(tool)] = placed{tool, Set(set)}
 			}
 		}
 	}
@@ -229,7 +229,7 @@ func (e Entry) OutOfScope(name string) string {
 	names := wireNames(e.frozen()[Static])
 	text := fmt.Sprintf("the model called the tool %q, which this section does not offer; it offers: %s",
 		name, cmp.Or(strings.Join(names, ", "), "nothing"))
-	if tool := e.byWireName(name); tool != nil && PackOf(tool.ID) != AdhocPack {
+	if tool := e.byWireName(name); tool != nil && packs.PackOf(tool.ID) != packs.AdhocPack {
 		text += fmt.Sprintf(". To let the model call it, add tools.offer(%q)", tool.ID)
 	}
 	if len(e.Sets[Dynamic]) > 0 {
@@ -241,7 +241,7 @@ func (e Entry) OutOfScope(name string) string {
 func wireNames(tools []*packs.Tool) []string {
 	names := make([]string, len(tools))
 	for i, tool := range tools {
-		names[i] = WireName(tool)
+		names[i] = packs.WireName(tool)
 	}
 	return names
 }

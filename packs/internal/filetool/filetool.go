@@ -55,9 +55,8 @@ func (p Pack) call(ctx context.Context, tool Tool, request packs.Call) (packs.Ou
 	if request.Files == nil {
 		return packs.Output{}, packs.Errorf(packs.Other, "%s was called without the run's files", tool.ID)
 	}
-	call := &Call{Files: request.Files, entry: request.Origin.Entry, wireName: tool.WireName, label: p.ID + "_" + tool.WireName}
+	call := &Call{Files: request.Files, entry: request.Origin.Entry, wireName: packs.WireName(&tool.Tool), label: p.ID + "_" + tool.WireName}
 	if tool.WireName == "" {
-		call.wireName = strings.ReplaceAll(tool.ID, "/", "_")
 		call.label = call.wireName
 	}
 	var err error
