@@ -178,7 +178,7 @@ func TestALateReplyChangesNothing(t *testing.T) {
 func TestAWrongAnswerIsAnInternalFailure(t *testing.T) {
 	for _, answer := range []engine.Answer{{Effect: 9, Reply: &chat.Reply{}}, {Effect: 1, Output: &packs.Output{}}} {
 		got := trial{prompt: script("models.infer('x')"), adjust: at(1, engine.Input{Answers: []engine.Answer{answer}})}.both(t)
-		if got.ErrorKind != "Internal" || !strings.Contains(got.Message, "(at effects.go:") {
+		if got.ErrorKind != "Internal" || !strings.Contains(got.Message, "(at answers.go:") {
 			t.Errorf("got %s: %s", got.ErrorKind, got.Message)
 		}
 	}
