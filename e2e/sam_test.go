@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -52,4 +54,13 @@ func (s sam) run(input string, args ...string) []byte {
 		s.t.Fatalf("sam %v: %v\n%s\n%s", args, err, printed, &complaints)
 	}
 	return printed
+}
+
+// SAM asks the internet for its newest version unless the last check is recent, and it ignores a time with no fraction.
+func TestSamNeverLooksForANewerVersion(t *testing.T) {
+	text := expect.Value(os.ReadFile("testdata/sam/metadata.json"))(t)
+	settings := expect.JSON[struct{ LastVersionCheck json.Number }](t, text)
+	if settings.LastVersionCheck != "4102444800.0" {
+		t.Errorf("the last check is %s, want the year 2100 with a fraction", settings.LastVersionCheck)
+	}
 }
