@@ -84,6 +84,9 @@ func (d *decoder) expected(what string) error {
 		return fmt.Errorf("expected %s, but the text ends", what)
 	}
 	found, _ := utf8.DecodeRuneInString(d.text[d.at:])
+	if found == '\uFEFF' {
+		return fmt.Errorf("expected %s, but found a byte-order mark", what)
+	}
 	return fmt.Errorf("expected %s, but found %q", what, found)
 }
 
