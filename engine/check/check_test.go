@@ -8,6 +8,7 @@ import (
 
 	"runvil/engine/check"
 	"runvil/internal/expect"
+	"runvil/internal/testtext"
 	"runvil/packs"
 	"runvil/packs/std"
 	"runvil/packs/userinput"
@@ -226,16 +227,8 @@ func TestInBearsAnyPosition(t *testing.T) {
 	}
 }
 
-func repeated(format string, size int) string {
-	var b strings.Builder
-	for i := 0; b.Len() < size; i++ {
-		fmt.Fprintf(&b, format, i, i+1)
-	}
-	return b.String()
-}
-
 func TestProblemsAreCapped(t *testing.T) {
-	if got := len(check.Prompt(file("", "«"+repeated("f%d(%d)\n", 10000)+"»"), testHost(t)).Problems); got != check.MaxProblems {
+	if got := len(check.Prompt(file("", "«"+testtext.Fill("f%d(%d)\n", 10000)+"»"), testHost(t)).Problems); got != check.MaxProblems {
 		t.Errorf("got %d problems", got)
 	}
 }
@@ -250,7 +243,7 @@ func BenchmarkLargePrompts(b *testing.B) {
 		"templates": "{{ args }} %d %d«log(prose)»",
 	} {
 		for _, size := range []int{64 << 10, 512 << 10} {
-			source := file("", repeated(format, size))
+			source := file("", testtext.Fill(format, size))
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(len(source)))
 				for b.Loop() {

@@ -8,17 +8,10 @@ import (
 	"testing"
 
 	"runvil/internal/expect"
+	"runvil/internal/testtext"
 )
 
 func fill(unit string, size int) string { return strings.Repeat(unit, size/len(unit)) }
-
-func numbered(format string, size int) string {
-	var b strings.Builder
-	for i := 0; b.Len() < size; i++ {
-		fmt.Fprintf(&b, format, i)
-	}
-	return b.String()
-}
 
 // hostileFiles returns files of about size bytes, of the shapes that make parsers quadratic.
 func hostileFiles(size int) map[string]string {
@@ -34,16 +27,16 @@ func hostileFiles(size int) map[string]string {
 		"stars in heading":  body("## " + fill("*a_ ", size)),
 		"html in heading":   body(fill("a <!--\n", size) + "--"),
 		"entities":          body("## " + fill("&a", size)),
-		"sections":          body(numbered("## %d\n", size)),
+		"sections":          body(testtext.Fill("## %[1]d\n", size)),
 		"blocks and breaks": body(fill("***\n"+lua, size)),
 		"long labels":       body("## " + fill("a", size/2) + "\n" + fill(lua, size/2)),
 		"flow nesting":      withYAML("args: " + fill("[", size)),
 		"block nesting":     withYAML("uses:\n" + fill("- ", size)),
 		"comments":          withYAML(fill("# a\n\n", size)),
 		"digits":            withYAML("runvil: " + fill("9", size)),
-		"args":              withYAML("args:\n" + numbered(" a%d: {type: string}\n", size)),
+		"args":              withYAML("args:\n" + testtext.Fill(" a%[1]d: {type: string}\n", size)),
 		"aliased text": withYAML("args:\n a: &a {type: string, description: " + fill("a", size/2) + "}\n" +
-			numbered(" a%d: *a\n", size/2)),
+			testtext.Fill(" a%[1]d: *a\n", size/2)),
 	}
 }
 

@@ -30,3 +30,12 @@ func Noise(size int) string {
 	_, _ = rand.NewChaCha8(seed).Read(random) // never fails
 	return base64.StdEncoding.EncodeToString(random)[:size]
 }
+
+// Fill repeats a format until the text has at least size bytes. In the format, %[1]d counts from 0 and %[2]d from 1.
+func Fill(format string, size int) string {
+	var b strings.Builder
+	for i := 0; b.Len() < size; i++ {
+		fmt.Fprintf(&b, format, i, i+1)
+	}
+	return b.String()
+}

@@ -2,7 +2,7 @@
 //
 // Parse checks the grammar only. The rules that need scopes (labels, constants,
 // global declarations) are checked by luacompile. No tree is deeper than
-// MaxDepth plus the length of its longest chain of left-associative operators
+// maxDepth plus the length of its longest chain of left-associative operators
 // or suffixes, which MaxChain bounds, so callers may walk it recursively.
 package luasyntax
 

@@ -37,8 +37,8 @@ func (s *State) CheckAny(i int) Value {
 	return s.Arg(i)
 }
 
-// CheckTable returns argument i, which must be a table.
-func (s *State) CheckTable(i int) *lua.LTable {
+// checkTable returns argument i, which must be a table.
+func (s *State) checkTable(i int) *lua.LTable {
 	t, ok := s.Arg(i).(*lua.LTable)
 	if !ok {
 		s.TypeError(i, "table")

@@ -50,9 +50,6 @@ func (s *State) border(t *table) int {
 	return n
 }
 
-// slotsPerTick prices a scan or a copy of values.
-const slotsPerTick = 8
-
 func (s *State) setInt(t *table, i int, v Value) {
 	switch {
 	case uint(i-1) < uint(len(t.Array)):

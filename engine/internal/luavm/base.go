@@ -31,14 +31,6 @@ var (
 	ipairsStep = Builtin("(ipairs step)", baseIpairsStep)
 )
 
-// results pushes a built-in's results and returns their count.
-func (s *State) results(values ...Value) int {
-	for _, v := range values {
-		s.Push(v)
-	}
-	return len(values)
-}
-
 func baseAssert(s *State) int {
 	if Truthy(s.CheckAny(1)) {
 		return s.NArgs()
@@ -64,7 +56,7 @@ func baseError(s *State) int {
 func baseGetmetatable(s *State) int { return s.results(s.VisibleMetatable(s.CheckAny(1))) }
 
 func baseSetmetatable(s *State) int {
-	t := s.CheckTable(1)
+	t := s.checkTable(1)
 	meta, ok := asTable(s.Arg(2))
 	if !ok && (s.NArgs() < 2 || !IsNil(s.Arg(2))) {
 		s.TypeError(2, "nil or table")
@@ -96,13 +88,13 @@ func baseIpairsStep(s *State) int {
 	return s.results(key, value)
 }
 
-func baseNext(s *State) int { return s.results(s.next(gopher.TableOf(s.CheckTable(1)), s.Arg(2))) }
+func baseNext(s *State) int { return s.results(s.next(gopher.TableOf(s.checkTable(1)), s.Arg(2))) }
 
 func basePairs(s *State) int {
 	v := s.Arg(1)
 	switch handler := s.metamethod(v, "__pairs"); {
 	case handler == nil || v.Type() == lua.LTString:
-		return s.results(s.iterate(gopher.TableOf(s.CheckTable(1))), v, lua.LNil)
+		return s.results(s.iterate(gopher.TableOf(s.checkTable(1))), v, lua.LNil)
 	case handler.Type() != lua.LTFunction:
 		s.Errorf("'__pairs' must be a function, got %s", handler.Type())
 		return 0

@@ -1,8 +1,6 @@
 package luavm
 
 import (
-	"fmt"
-
 	lua "github.com/yuin/gopher-lua"
 
 	"runvil/engine/internal/gopher"
@@ -81,28 +79,10 @@ func headerOf(v Value) *gopher.Header {
 	return nil
 }
 
-// Address returns the text that stands for an object's address, which is the
-// same after a restore. It returns "" for other values.
-func (s *State) Address(v Value) string {
-	if h := headerOf(v); h != nil {
-		return fmt.Sprintf("0x%08x", h.ID)
+// results pushes a built-in's results and returns their count.
+func (s *State) results(values ...Value) int {
+	for _, v := range values {
+		s.Push(v)
 	}
-	return ""
-}
-
-// ToString converts v as tostring does.
-func (s *State) ToString(v Value) string {
-	if handler := s.metamethod(v, "__tostring"); handler != nil {
-		v = s.CallOne(handler, v)
-		if !lua.LVCanConvToString(v) {
-			s.Errorf("'__tostring' must return a string")
-		}
-	}
-	if n, ok := v.(lua.LNumber); ok {
-		return NumberText(float64(n))
-	}
-	if headerOf(v) == nil {
-		return v.String()
-	}
-	return s.TypeName(v) + ": " + s.Address(v)
+	return len(values)
 }

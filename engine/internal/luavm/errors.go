@@ -17,13 +17,6 @@ type Error struct {
 	Trace []Frame
 }
 
-// Frame is one line of a traceback.
-type Frame struct {
-	Chunk string
-	Line  int
-	What  string // "main chunk", "function 'f'" or "function <CHUNK:LINE>"
-}
-
 // Raise raises v. It does not return.
 func (s *State) Raise(v Value) {
 	s.thrown, s.signal = Error{Value: v}, raising
@@ -118,49 +111,4 @@ func (s *State) where(level int) string {
 	}
 	cf := &s.Frames[s.Depth-1-level]
 	return fmt.Sprintf("%s:%d: ", cf.Fn.Proto.SourceName, line(cf))
-}
-
-func (s *State) trace() []Frame {
-	const innermost, outermost = 12, 8
-	var indexes []int
-	for i := s.Depth - 1; i >= 0; i-- {
-		if isLua(&s.Frames[i]) {
-			indexes = append(indexes, i)
-		}
-	}
-	if len(indexes) > innermost+outermost {
-		indexes = append(indexes[:innermost], indexes[len(indexes)-outermost:]...)
-	}
-	var trace []Frame
-	for _, i := range indexes {
-		cf := &s.Frames[i]
-		proto, what := gopher.ProtoOf(cf.Fn.Proto), "main chunk"
-		if _, name := s.calledAs(i); name != "" && name != "?" {
-			what = "function '" + name + "'"
-		} else if proto.Index > 0 {
-			what = fmt.Sprintf("function <%s:%d>", proto.SourceName, proto.LineDefined)
-		}
-		trace = append(trace, Frame{proto.SourceName, line(cf), what})
-	}
-	return trace
-}
-
-// encodeTrace packs a trace into a string, so that it is saved with the stack if
-// a __close suspends while the error is on its way.
-func encodeTrace(trace []Frame) Value {
-	var w writer
-	for _, f := range trace {
-		w.string(f.Chunk)
-		w.int(f.Line)
-		w.string(f.What)
-	}
-	return lua.LString(w.buf)
-}
-
-func decodeTrace(v Value) (trace []Frame) {
-	text, _ := v.(lua.LString)
-	for r := (reader{buf: []byte(text)}); len(r.buf) > 0; {
-		trace = append(trace, Frame{r.string(), r.int(), r.string()})
-	}
-	return trace
 }

@@ -151,29 +151,3 @@ func (s *State) newID() uint64 {
 	s.lastID++
 	return s.lastID
 }
-
-const (
-	ticksPerInterrupt = 10_000
-	// bytesPerTick prices work on strings and memory, where a jump or a call is one tick.
-	bytesPerTick = 64
-)
-
-// Tick counts n units of work towards Options.Interrupt.
-func (s *State) Tick(n int) {
-	if s.ticks -= n; s.ticks < 0 {
-		s.interrupt()
-	}
-}
-
-func (s *State) interrupt() {
-	s.ticks = ticksPerInterrupt
-	if !s.running || s.options.Interrupt == nil {
-		return
-	}
-	s.interrupted = true
-	err := s.options.Interrupt()
-	s.interrupted = false
-	if err != nil {
-		s.Abort(err)
-	}
-}

@@ -4,6 +4,7 @@ package printf
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -64,7 +65,7 @@ func Parse(src string) (Spec, int, error) {
 	case n == 0:
 		return spec, 1, nil
 	case spec.Verb == 'q':
-		return Spec{}, 0, fmt.Errorf("specifier '%%q' cannot have modifiers")
+		return Spec{}, 0, errors.New("specifier '%q' cannot have modifiers")
 	case !spec.readModifiers(src[:n], flags, takesPrecision):
 		return Spec{}, 0, fmt.Errorf("invalid conversion specification: '%%%s'", src[:n+1])
 	}
