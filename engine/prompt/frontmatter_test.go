@@ -148,6 +148,8 @@ func TestDelimitersAndEncoding(t *testing.T) {
 		{"---\nname: p\n---\n# T", KindFrontmatter, 2, 1, names(`"description"`)},
 		{"---\n- a\n---\n# T", KindFrontmatter, 2, 1, names("sequence")},
 		{header + "# \uFFFD caf\xe9", KindStructure, 5, 10, names("UTF-8", "0xE9")},
+		{header + "#\u00a0T", KindStructure, 0, 0, names("H1", "line 5 has a no-break space")},
+		{"---\nname: p\ndescription:\u00a0d\n---\n# T", KindFrontmatter, 3, 0, names("line 3 has a no-break space")},
 		{"\xff\xfe-\x00", KindStructure, 1, 1, names("UTF-16")},
 		{"\x00-\x00-", KindStructure, 1, 1, names("UTF-16")},
 	} {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"runvil/internal/nbsp"
 )
 
 const delimiter = "---"
@@ -14,10 +16,13 @@ const delimiter = "---"
 // block's section or the title as owner. An error from compile ends the parse with kind Lua.
 func Parse(source string, compile func(owner string, b *Block) error) (*Prompt, error) {
 	p, err := parse(source, compile)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		return p, nil
 	}
-	return p, nil
+	if err.Kind == KindFrontmatter || err.Kind == KindStructure {
+		err.Message += nbsp.Hint(source)
+	}
+	return nil, err
 }
 
 func parse(source string, compile func(string, *Block) error) (*Prompt, *Error) {

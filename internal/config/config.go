@@ -16,6 +16,7 @@ import (
 
 	"runvil/engine/prompt"
 	"runvil/internal/config/textfile"
+	"runvil/internal/nbsp"
 	"runvil/internal/providers/secrets"
 	"runvil/internal/providers/settings"
 	"runvil/vfs"
@@ -71,7 +72,7 @@ func Load(path string) (*Config, error) {
 func Parse(path string, text []byte) (*Config, error) {
 	c := &Config{positions: positions{file: path, lines: map[string]int{}}}
 	if err := c.positions.decode(text, c); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, nbsp.Hint(string(text)))
 	}
 	for _, settle := range []func() error{c.checkModels, c.settleMounts, c.checkSearch, c.checkLimits, c.settleRest} {
 		if err := settle(); err != nil {

@@ -84,6 +84,8 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"mode: agent\n---\nmode: ask":                               "f.yaml:2: a second document",
 		"models:\n\tdefault: x":                                     "f.yaml:2: YAML allows no tab",
 		"```yaml\nmode: ask\n```":                                   "f.yaml:1: YAML allows no",
+		"limits:\n  max_steps:\u00a05":                              "line 2 has a no-break space",
+		"limits:\n\u00a0 max_steps: 5":                              "line 2 has a no-break space",
 		"- a":                                                       "f.yaml:1: must be a map",
 		"mode: caf\xe9\n":                                           "UTF-8",
 		"mcpServers: &a {x: *a}":                                    "contains itself",
