@@ -9,7 +9,7 @@ import (
 // Delete removes an ended run and all that it stored. If it fails partway, the
 // run is gone for every other call, and another Delete finishes the work.
 func (s *Service) Delete(ctx context.Context, id string) error {
-	head, err := findHead(ctx, s.backend.Store, id)
+	head, err := FindHead(ctx, s.backend.Store, id)
 	if err != nil {
 		return err
 	}

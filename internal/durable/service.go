@@ -48,7 +48,8 @@ func explain(id string, err error) error {
 	return err
 }
 
-func findHead(ctx context.Context, store Store, id string) (Head, error) {
+// FindHead returns the head of the run with an id, even an expired one, or refuses the id.
+func FindHead(ctx context.Context, store Store, id string) (Head, error) {
 	if !validID.MatchString(id) {
 		return Head{}, unknownRun(id)
 	}
@@ -57,7 +58,7 @@ func findHead(ctx context.Context, store Store, id string) (Head, error) {
 }
 
 func liveHead(ctx context.Context, store Store, id string) (Head, error) {
-	head, err := findHead(ctx, store, id)
+	head, err := FindHead(ctx, store, id)
 	if err == nil && !head.Live() {
 		return Head{}, unknownRun(id)
 	}

@@ -11,10 +11,7 @@ import (
 
 // Resume takes up a run: at once, or when the live process that has it lets go. It does not block.
 func (r *Runner) Resume(ctx context.Context, id string) error {
-	head, err := r.store.Head(ctx, id)
-	if errors.Is(err, durable.ErrNotFound) {
-		return durable.Refuse(err, "id", "there is no run with the id %q", id)
-	}
+	head, err := durable.FindHead(ctx, r.store, id)
 	if err != nil {
 		return err
 	}
